@@ -1,0 +1,55 @@
+"""A frame encoder, a GRU, and linear actor and critic heads."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from curiosity_bench.contracts import (
+    OBSERVATION,
+    STREAMS,
+    Agent,
+    AgentInput,
+    AgentOutput,
+    AgentState,
+    Specs,
+)
+from curiosity_bench.nn.encoders import FrameEncoder, orthogonal
+from curiosity_bench.nn.gru import EpisodeGRU
+from curiosity_bench.ranges import Count
+
+
+class GRUAgent(Agent):
+    def __init__(
+        self,
+        specs: Specs,
+        *,
+        convolutions: list[tuple[Count, Count, Count]],
+        features: Count,
+        hidden: Count,
+    ) -> None:
+        super().__init__(specs)
+        actions = len(specs.actions)
+        self.encoder = FrameEncoder(specs.channels[OBSERVATION], convolutions, features)
+        self.memory = EpisodeGRU(features + actions + 1, hidden)
+        self.actor = orthogonal(nn.Linear(hidden, actions), gain=0.01)
+        # From zero, the head of a stream that never pays adds exactly nothing to learning.
+        self.critic = orthogonal(nn.Linear(hidden, len(STREAMS)), gain=0)
+
+    def initial_state(self, num_envs: int) -> AgentState:
+        return {"hidden": torch.zeros(num_envs, self.memory.hidden)}
+
+    def forward(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        frames = self.encoder(inputs.observations[OBSERVATION])  # [T, N, features]
+        actions = functional.one_hot(inputs.previous_actions, len(self.specs.actions) + 1)
+        tokens = torch.cat([frames, actions], -1)
+        hidden = self.memory(tokens, inputs.episode_starts, state["hidden"])  # [T, N, hidden]
+        return AgentOutput(self.actor(hidden), self.critic(hidden)), {"hidden": hidden[-1]}
+
+    def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        sequence = AgentInput(
+            {OBSERVATION: inputs.observations[OBSERVATION][None]},
+            inputs.previous_actions[None],
+            inputs.episode_starts[None],
+        )
+        output, state = self(sequence, state)
+        return AgentOutput(output.logits[0], output.values[0]), state

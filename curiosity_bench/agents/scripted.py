@@ -1,0 +1,50 @@
+"""References that need no training. They state probabilities; the caller does the sampling."""
+
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import STREAMS, Agent, AgentInput, AgentOutput, AgentState, Specs
+from curiosity_bench.ranges import Count
+
+
+def _acting_with(probabilities: Tensor) -> AgentOutput:
+    return AgentOutput(probabilities.log(), torch.zeros(len(probabilities), len(STREAMS)))
+
+
+class RandomAgent(Agent):
+    """Every action is equally likely."""
+
+    def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        actions = len(self.specs.actions)
+        return _acting_with(torch.full((len(inputs.episode_starts), actions), 1 / actions)), state
+
+
+class BumpAgent(Agent):
+    """Flies forward. On contact it turns to a random side, by 1 to `max_turns` steps uniformly."""
+
+    needs = ("contact",)
+
+    def __init__(self, specs: Specs, *, max_turns: Count) -> None:
+        super().__init__(specs)
+        self._max_turns = max_turns
+        self._forward, self._left, self._right = map(
+            specs.actions.index, ("forward", "left", "right")
+        )
+
+    def initial_state(self, num_envs: int) -> AgentState:
+        return {"turns": torch.zeros(num_envs)}
+
+    def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        went_left = inputs.previous_actions == self._left
+        went_right = inputs.previous_actions == self._right
+        turns = (state["turns"] + 1) * (went_left | went_right)
+        # Stopping with chance 1 / (lengths still possible) makes every length equally likely.
+        keep_turning = 1 - 1 / (self._max_turns + 1 - turns)
+        contact = inputs.observations["contact"].bool()
+        left = torch.where(contact, 0.5, keep_turning * went_left)
+        right = torch.where(contact, 0.5, keep_turning * went_right)
+        probabilities = torch.zeros(len(turns), len(self.specs.actions))
+        probabilities[:, self._left] = left
+        probabilities[:, self._right] = right
+        probabilities[:, self._forward] = 1 - left - right
+        return _acting_with(probabilities), {"turns": turns}

@@ -1,0 +1,1 @@
+"""The command line: the only code that knows Hydra and the layout of a run folder."""

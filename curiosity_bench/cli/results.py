@@ -1,0 +1,119 @@
+"""Scoring an experiment's agent, and describing the outcome for `result.json`."""
+
+import hashlib
+import platform
+import shlex
+import subprocess
+from collections.abc import Iterable
+from importlib.metadata import distributions
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from curiosity_bench import __version__
+from curiosity_bench.cli.build import Experiment
+from curiosity_bench.cli.config import Overrides, choices
+from curiosity_bench.cli.display import progress_bar
+from curiosity_bench.contracts import Agent
+from curiosity_bench.evaluation.held_out import Episode, play_held_out
+from curiosity_bench.evaluation.maps import save_maps
+from curiosity_bench.evaluation.video import save_video
+from curiosity_bench.files import write_csv
+from curiosity_bench.seeding import RandomStream
+
+_MAPPED_EPISODES = 6
+_PACKAGES = {"torch", "numpy", "numba", "scipy", "gymnasium", "embreex", "trimesh", "pillow"}
+
+
+def play(experiment: Experiment) -> list[Episode]:
+    count, seed = experiment.settings.eval.episodes, experiment.seeds.evaluation
+    episodes = []
+    with progress_bar("scoring", "episodes", 0, count) as advance, RandomStream(seed):
+        for batch in play_held_out(experiment.make_env, experiment.agent, count, seed):
+            episodes += batch
+            advance(len(episodes))
+    return episodes
+
+
+def held_out_metrics(experiment: Experiment, episodes: list[Episode]) -> dict[str, float]:
+    names = [metric.name for metric in experiment.env.metrics if metric.kind == "held_out"]
+    return {name: fmean(episode.metrics[name] for episode in episodes) for name in names}
+
+
+def save_episodes(experiment: Experiment, episodes: list[Episode], folder: Path) -> None:
+    """The pictures show the first episodes, never the best."""
+    write_csv(folder / "episodes.csv", [{"episode": e.number} | e.metrics for e in episodes])
+    if maps := [episode.map for episode in episodes[:_MAPPED_EPISODES] if episode.map]:
+        save_maps(maps, folder / "map.png")
+    seed, steps = experiment.seeds.evaluation, experiment.settings.eval.video_steps
+    if experiment.env.render_mode == "rgb_array":
+        with RandomStream(seed):
+            env = experiment.make_env(1)
+            save_video(env, experiment.reward, episodes[0], seed, steps, folder / "video.mp4")
+
+
+def weights_digest(agent: Agent) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(agent.state_dict().items()):
+        digest.update(name.encode() + tensor.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def command_line(words: list[str], overrides: Overrides) -> str:
+    arguments = [f"{key}={value}" for key, value in overrides.items()]
+    return shlex.join(["python", "-m", "curiosity_bench", *words, *arguments])
+
+
+def current_platform() -> dict[str, Any]:
+    """What bit-exact results depend on."""
+    installed = {package.name.lower(): package for package in distributions()}
+    versions = {name: installed[name].version for name in sorted(_PACKAGES & installed.keys())}
+    return {
+        "versions": {"curiosity_bench": __version__, "python": platform.python_version()}
+        | versions,
+        "machine": f"{platform.system()} {platform.machine()}",
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "device": "cpu",
+        "threads": torch.get_num_threads(),
+    }
+
+
+def current_commit() -> str | None:
+    """Of the checkout that the package runs from, if it does."""
+    checkout = Path(__file__).parents[2]
+    if not (checkout / ".git").exists():
+        return None
+    try:
+        describe = ["git", "-C", checkout, "describe", "--always", "--dirty", "--abbrev=12"]
+        return subprocess.run(describe, capture_output=True, text=True).stdout.strip() or None
+    except OSError:
+        return None
+
+
+def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> dict[str, Any]:
+    """The fields of a result that say what was scored, and how."""
+    provenance, agent, reward = experiment.provenance, experiment.agent, experiment.reward
+    # Episode i is in scene i, going round.
+    scored_on = provenance.held_out_scenes[: experiment.settings.eval.episodes]
+    trained_on = list(trained_on) if steps else []
+    return {
+        **choices(experiment.config),
+        "noise": experiment.config["env"].get("noise", "none"),
+        **provenance.facts,
+        "seed": experiment.settings.seed,
+        "steps": steps,
+        "primary_metric": experiment.env.metrics[0].name,
+        "protocol": provenance.protocol,
+        "protocol_version": provenance.protocol_version,
+        "held_out_episodes": experiment.settings.eval.episodes,
+        "scored_on_training_scenes": not set(scored_on).isdisjoint(trained_on),
+        "privileged": {"reward": list(reward.needs), "agent": list(agent.needs)},
+        "novelty": reward.novelty,
+        "parameters": sum(parameter.numel() for parameter in agent.parameters()),
+        "policy_sha256": weights_digest(agent),
+        "commit": current_commit(),
+        "platform": current_platform(),
+        "scenes": {"train": trained_on, "held_out": list(scored_on)},
+    }

@@ -1,0 +1,94 @@
+"""`run`: train, score, and write a run folder."""
+
+from pathlib import Path
+from typing import Any
+
+from curiosity_bench.cli import results
+from curiosity_bench.cli.build import Experiment, available_cores
+from curiosity_bench.cli.config import Overrides, choices, compose, find_hm3d, parse_overrides
+from curiosity_bench.cli.display import notice, progress_bar, show_metrics
+from curiosity_bench.cli.folder import (
+    RESULT,
+    experiment_hash,
+    folder_name,
+    read_result,
+    write_config,
+    write_result,
+    writing_to,
+)
+from curiosity_bench.parallel import use_threads
+from curiosity_bench.training.session import CHECKPOINT, Record, load_checkpoint, train
+from curiosity_bench.training.trainer import Trainer
+
+
+def main(overrides: list[str]) -> None:
+    experiment, arguments = _plan(find_hm3d(parse_overrides(overrides)))
+    digest = experiment_hash(experiment)
+    folder = Path(experiment.settings.out) / folder_name(experiment, digest)
+    with writing_to(folder):
+        if (folder / RESULT).exists():
+            notice("This run is already finished. Delete its folder to run it again.")
+        else:
+            write_config(folder, experiment.config)
+            command = results.command_line(["run"], arguments)
+            write_result(
+                folder, _carry_out(experiment, folder) | {"hash": digest, "command": command}
+            )
+    result = read_result(folder)
+    if result["scored_on_training_scenes"]:
+        notice("These scores are from scenes that the agent trained in.")
+    show_metrics(result["metrics"])
+    print(folder)
+
+
+def _plan(overrides: Overrides) -> tuple[Experiment, Overrides]:
+    """The experiment, and arguments that name it in full."""
+    experiment = Experiment(compose(overrides))
+    training = experiment.settings.train
+    if experiment.agent.is_scripted:
+        # No reward shapes a scripted agent, so all its runs are one and the same row.
+        overrides = {key: value for key, value in overrides.items() if not key.startswith("reward")}
+        overrides["reward"] = "none"
+        if all(metric.kind == "held_out" for metric in experiment.env.metrics):
+            overrides["train.steps"] = "0"
+        experiment = Experiment(compose(overrides))
+        notice(f"agent={overrides['agent']} is scripted, so it is recorded with reward=none.")
+    elif training.steps and not (training.intrinsic_weight or training.extrinsic_weight):
+        notice("train.intrinsic_weight and train.extrinsic_weight are both 0: no reward is used.")
+    named = choices(experiment.config) | {"seed": str(experiment.settings.seed)}
+    return experiment, named | {key: value for key, value in overrides.items() if key != "out"}
+
+
+def _train(experiment: Experiment, folder: Path) -> Record:
+    settings = experiment.settings
+    checkpoint = load_checkpoint(folder) if (folder / CHECKPOINT).exists() else None
+    done, threads = 0, available_cores()
+    if checkpoint:
+        done, threads = checkpoint["trainer"]["steps"], checkpoint["record"]["platform"]["threads"]
+        notice(f"Resuming {folder} from step {done:,}.")
+    else:
+        notice(f"Starting {folder}. The first run on a machine also compiles, for about a minute.")
+    use_threads(settings.threads or threads)
+    parts = experiment.env, experiment.agent, experiment.reward, experiment.stream
+    trainer = Trainer(*parts, settings.train, experiment.seeds)
+    with progress_bar("training", "steps", done, settings.train.total_steps) as advance:
+        return train(trainer, folder, results.current_platform(), checkpoint, advance)
+
+
+def _carry_out(experiment: Experiment, folder: Path) -> dict[str, Any]:
+    record = _train(experiment, folder)
+    episodes = results.play(experiment)
+    results.save_episodes(experiment, episodes, folder)
+    held_out = results.held_out_metrics(experiment, episodes)
+    metrics = {
+        metric.name: held_out.get(metric.name, record.window_mean(metric.name))
+        for metric in experiment.env.metrics
+    }
+    steps = experiment.settings.train.total_steps
+    return results.describe(experiment, experiment.provenance.train_scenes, steps) | {
+        "metrics": metrics,
+        "steps_per_second": steps / record.seconds if steps else 0.0,
+        "training_seconds": record.seconds,
+        "resumes": record.resumes,
+        "resume_exact": record.exact,
+    }

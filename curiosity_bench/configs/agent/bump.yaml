@@ -1,0 +1,3 @@
+_target_: curiosity_bench.agents.scripted.BumpAgent
+name: bump
+max_turns: 12

@@ -1,0 +1,2 @@
+_target_: curiosity_bench.agents.scripted.RandomAgent
+name: random

@@ -1,0 +1,15 @@
+# @package reward
+error: {blur: 16.0, pool: 16, threshold: 0.0099, ignore_holes: false}
+splats:
+  cap: 750_000
+  cap_slack: 0.1
+  cap_spares_frames: 0
+  harmonics_degree: 3
+  max_scale: 0.025
+  near: 0.01
+  insertion:
+    pixels: all
+    opacity: 0.5
+    size: 1.0
+    max_size: 0.015
+    thickness: 1.0

@@ -1,0 +1,16 @@
+# @package _global_
+defaults:
+  - cpu
+  - _self_
+
+env:
+  episode_steps: 64
+
+train:
+  steps: 1024
+  envs: 4
+  minibatches: 2
+
+eval:
+  episodes: 2
+  video_steps: 32

@@ -1,0 +1,3 @@
+# @package agent
+defaults:
+  - cpu

@@ -1,0 +1,27 @@
+defaults:
+  - _self_
+  - env: houses
+  - reward: 3dgs
+  - agent: gru
+  - budget: cpu  # last, because Hydra reads this list backwards and the others refer to it
+
+seed: 0
+out: runs
+device: auto
+threads: null  # null: every core, or as many as the run began with
+
+train:
+  envs_per_pass: 64
+  anneal_learning_rate: false
+  adam_epsilon: 1.0e-5
+  weight_decay: 0.0
+  max_gradient_norm: 0.5
+  clip: 0.2
+  value_weight: 0.5
+  standardise_advantages: rollout
+  intrinsic_weight: 1.0
+  extrinsic_weight: 0.0
+  checkpoint_seconds: 60
+
+eval:
+  video_steps: 256

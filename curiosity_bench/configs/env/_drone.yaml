@@ -1,0 +1,7 @@
+defaults:
+  - /budget/drone: ${budget}
+  - _self_
+
+noise: none
+task: explore
+simulator: embree

@@ -1,0 +1,9 @@
+defaults:
+  - _drone
+  - _self_
+
+_target_: curiosity_bench.envs.drone.houses.env.HousesEnv
+name: houses
+train_houses: 128
+held_out: test  # or tuning: other houses, to choose settings on
+episodes_per_scene: 1

@@ -1,0 +1,2 @@
+_target_: curiosity_bench.rewards.none.NoReward
+name: none

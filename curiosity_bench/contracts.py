@@ -1,0 +1,241 @@
+"""What an environment, a reward and an agent promise each other. This is the public API.
+
+Shapes use T for time and N for environments.
+
+A *state*, wherever one is saved, is tensors, numbers, strings and None in nested dicts, lists and
+tuples, so that a checkpoint loads with `weights_only=True`.
+
+*Settings* come from a module's config and are checked against its constructor's annotations. A
+constructor takes them as keyword arguments, or all together as a dataclass named `settings`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from torch import Tensor, nn
+
+from curiosity_bench.errors import UsageError
+from curiosity_bench.nn.learning import Optimiser, RunningMoments
+
+__all__ = [
+    "OBSERVATION",
+    "STREAMS",
+    "Agent",
+    "AgentInput",
+    "AgentOutput",
+    "AgentState",
+    "Environment",
+    "EpisodeMap",
+    "Metric",
+    "Optimiser",
+    "Provenance",
+    "Reward",
+    "Rollout",
+    "RunningMoments",
+    "Specs",
+    "UsageError",
+]
+
+OBSERVATION = "observation"
+"""The public channel that every environment offers. Images are uint8 [height, width, colours]."""
+
+STREAMS = ("task", "intrinsic")
+"""The reward streams, in the order of an agent's value heads."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specs:
+    """What one environment offers."""
+
+    channels: Mapping[str, spaces.Box]
+    actions: tuple[str, ...]
+    privileged: frozenset[str] = frozenset()
+
+    def readable(self, needs: Iterable[str]) -> tuple[str, ...]:
+        """The channels given to a module: the public ones, and those it declares."""
+        hidden = self.privileged - set(needs)
+        return tuple(name for name in self.channels if name not in hidden)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`held_out` scores the final policy on fixed episodes. `training_window` is the mean over the
+    episodes that end in the second half of training."""
+
+    name: str
+    kind: Literal["held_out", "training_window"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """What defines an environment beyond its settings. All of it is hashed and recorded."""
+
+    protocol: str = "default"
+    protocol_version: int = 1
+    train_scenes: tuple[str, ...] = ()
+    held_out_scenes: tuple[str, ...] = ()
+    facts: Mapping[str, str | int | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeMap:
+    """An episode from above."""
+
+    image: np.ndarray  # [rows, columns, 3] uint8
+    path: np.ndarray  # [steps, 2] as (column, row); pixel (0, 0) spans 0 to 1
+    legend: Mapping[str, tuple[int, int, int]]  # what the image's colours mean
+    caption: str
+
+
+class Environment(VectorEnv, ABC):
+    """A Gymnasium vector environment with discrete actions and same-step autoreset.
+
+    Built as `cls(num_envs, **settings)`. Observations are dicts of [N, ...] arrays, one a channel.
+    When an episode ends, `step` returns the first observation of the next one; `info["final_obs"]`
+    holds the true last observation and `info["final_info"]` the episode's metrics, in Gymnasium's
+    layout. Metrics come from ground truth, never from a reward.
+
+    `reset(seed=...)` starts on the training split. `reset(options={"held_out": ids})` puts
+    environment `i` on the fixed held-out episode `ids[i]`, whatever the seed.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+    revision: ClassVar[int] = 1
+    """Raised whenever equal settings stop giving equal results. It is part of a run's hash."""
+
+    metrics: tuple[Metric, ...]
+    """The first is the primary metric."""
+
+    def __init__(self, num_envs: int, specs: Specs) -> None:
+        self.num_envs = num_envs
+        self.specs = specs
+        self.single_observation_space = spaces.Dict(dict(specs.channels))
+        self.single_action_space = spaces.Discrete(len(specs.actions))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def provenance(self) -> Provenance:
+        return Provenance()
+
+    @abstractmethod
+    def state_dict(self) -> dict[str, Any] | None:
+        """All that the next steps depend on, or None if the simulator cannot save it."""
+
+    @abstractmethod
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def episode_map(self, index: int) -> EpisodeMap | None:
+        """The last held-out episode that environment `index` finished."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rollout:
+    """Transitions `observations[t] --actions[t]--> next_observations[t]`; none spans two episodes."""
+
+    observations: Mapping[str, Tensor]  # [T, N, ...]
+    actions: Tensor  # [T, N] int64
+    next_observations: Mapping[str, Tensor]  # [T, N, ...]; at an episode's end, its true last one
+    episode_starts: Tensor  # [T, N] bool: observations[t] is the first of its episode
+    terminated: Tensor  # [T, N] bool
+    truncated: Tensor  # [T, N] bool
+
+
+class Reward(nn.Module, ABC):
+    """A curiosity reward, built as `cls(specs, seed, **settings)`.
+
+    All that belongs to one environment goes in the state; weights and statistics that environments
+    share change only in `update`. While a reward is built or called, torch's global generator is
+    the reward's own, so it may draw from it freely.
+    """
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The privileged channels that it reads. It is given no others."""
+
+    novelty: ClassVar[Literal["episodic", "lifelong", "none"]] = "lifelong"
+    revision: ClassVar[int] = 1
+
+    def __init__(self, specs: Specs, seed: int) -> None:
+        super().__init__()
+        self.specs = specs
+        self.seed = seed
+
+    def initial_state(self, num_envs: int) -> Any:
+        return None
+
+    @abstractmethod
+    def score(self, rollout: Rollout, state: Any) -> tuple[Tensor, Any]:
+        """Unscaled rewards [T, N] and the next state. It leaves `state` as it was, and scoring a
+        rollout in pieces gives the same rewards as scoring it whole."""
+
+    def update(self, rollout: Rollout, state: Any) -> dict[str, float]:
+        """Learn from a scored rollout, given the state it started from. Returns numbers to log."""
+        return {}
+
+    def summary(self, state: Any) -> dict[str, float]:
+        """Numbers to log about the state that `score` returned."""
+        return {}
+
+    def prediction(self, state: Any, index: int) -> Tensor | None:
+        """For videos: what it expected environment `index` to see last. [H, W, 3], 0 to 1."""
+        return None
+
+    def optimiser(self, parameters: Iterable[nn.Parameter], **settings: Any) -> Optimiser:
+        """Take gradient steps through this, and keep it as an attribute so that it is saved."""
+        return Optimiser(parameters, **settings)
+
+    def running_moments(self, *shape: int, decay: float | None = None) -> RunningMoments:
+        """Keep running statistics in this, as an attribute so that they are saved."""
+        return RunningMoments(*shape, decay=decay)
+
+
+AgentState = dict[str, Tensor]
+"""Each tensor is [N, ...], so that minibatches can pick environments."""
+
+
+class AgentInput(NamedTuple):
+    """Leading dimensions are [N] for `Agent.step` and [T, N] for `Agent.forward`."""
+
+    observations: Mapping[str, Tensor]
+    previous_actions: Tensor  # int64; the number of actions, meaning "none", at an episode's start
+    episode_starts: Tensor  # bool: clear the memory before reading this observation
+
+
+class AgentOutput(NamedTuple):
+    logits: Tensor  # [..., actions]
+    values: Tensor  # [..., len(STREAMS)]
+
+
+class Agent(nn.Module, ABC):
+    """A policy and its critic, built as `cls(specs, **settings)`. It never changes a state in
+    place. An agent with no parameters is scripted: it is scored without training."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The privileged channels that it reads. Only scripted agents may declare any."""
+
+    revision: ClassVar[int] = 1
+
+    def __init__(self, specs: Specs) -> None:
+        super().__init__()
+        self.specs = specs
+
+    @property
+    def is_scripted(self) -> bool:
+        return next(self.parameters(), None) is None
+
+    def initial_state(self, num_envs: int) -> AgentState:
+        return {}
+
+    @abstractmethod
+    def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        """The one-step form, for acting."""
+
+    def forward(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        """The whole-sequence form, for learning. It must agree with repeated calls of `step`."""
+        raise NotImplementedError(f"{type(self).__name__} has no whole-sequence form")

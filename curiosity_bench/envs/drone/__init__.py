@@ -1,0 +1,1 @@
+"""A camera drone in triangle-mesh scenes."""

@@ -1,0 +1,37 @@
+"""One episode of one drone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from curiosity_bench.envs.drone.body import Place
+from curiosity_bench.envs.drone.scene import Scene
+from curiosity_bench.envs.drone.storeys import Storey
+
+
+@dataclass
+class Flight:
+    scene: Scene
+    storey: Storey
+    path: list[Place]  # the start, then the place after each step
+    collisions: int = 0
+    contact: bool = False  # the last step was refused
+
+    @property
+    def steps(self) -> int:
+        return len(self.path) - 1
+
+    def pose(self, step: int = -1) -> np.ndarray:
+        return self.path[step].pose(self.storey.height)
+
+    def act(self, action: int) -> None:
+        """A move that would touch the mesh anywhere along its way is not made at all."""
+        here = self.path[-1]
+        there = here.after(action)
+        self.contact = there[:2] != here[:2] and not self.storey.allows(here, there)
+        self.collisions += self.contact
+        self.path.append(here if self.contact else there)
+
+    def cells_visited(self) -> int:
+        """Half-metre squares flown over: cheap enough to log for every training episode."""
+        return len({(place.x // 0.5, place.z // 0.5) for place in self.path})

@@ -1,0 +1,1 @@
+"""Furnished houses, generated from seeds."""

@@ -1,0 +1,63 @@
+"""`env=houses`: the drone in generated houses."""
+
+import functools
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from curiosity_bench.envs.drone.env import DroneEnv, DroneSettings
+from curiosity_bench.envs.drone.houses.finishes import Palette
+from curiosity_bench.envs.drone.houses.joinery import Joinery
+from curiosity_bench.envs.drone.houses.plan import Plan, draw_plan
+from curiosity_bench.envs.drone.houses.rooms import RoomBuilder
+from curiosity_bench.envs.drone.mesh import Mesh
+from curiosity_bench.envs.drone.scene import Scene, SceneSet, Split
+from curiosity_bench.ranges import Count
+
+GENERATOR_VERSION = 1
+"""Raised whenever a seed stops giving the same house."""
+
+_SETS = ("train", "tuning", "test")  # a set's position is part of its houses' seeds
+_HELD_OUT_HOUSES = 100
+_CACHED_HOUSES = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class HouseSettings(DroneSettings):
+    train_houses: Count
+    held_out: Literal["test", "tuning"]
+
+
+def generate_house(house_set: str, number: int) -> tuple[Plan, Mesh]:
+    rng = np.random.default_rng([_SETS.index(house_set), number])
+    plan, height = draw_plan(rng), rng.uniform(2.45, 2.9)
+    shop, palette = Joinery(), Palette(rng)
+    for index in range(len(plan.rooms)):
+        RoomBuilder(shop, palette, plan, index, height).build()
+    return plan, shop.mesh()
+
+
+@functools.lru_cache(_CACHED_HOUSES)
+def _house_scene(house_set: str, number: int) -> Scene:
+    return Scene(f"{house_set} house {number}", generate_house(house_set, number)[1])
+
+
+class Houses(SceneSet):
+    def __init__(self, settings: HouseSettings) -> None:
+        self._sets = {"train": "train", "held_out": settings.held_out}
+        self._sizes = {"train": settings.train_houses, "held_out": _HELD_OUT_HOUSES}
+
+    def size(self, split: Split) -> int:
+        return self._sizes[split]
+
+    def identities(self, split: Split) -> tuple[str, ...]:
+        return (f"houses-v{GENERATOR_VERSION}/{self._sets[split]}/0-{self.size(split) - 1}",)
+
+    def load(self, split: Split, number: int) -> Scene:
+        return _house_scene(self._sets[split], number)
+
+
+class HousesEnv(DroneEnv):
+    def __init__(self, num_envs: int, settings: HouseSettings) -> None:
+        super().__init__(num_envs, Houses(settings), settings)

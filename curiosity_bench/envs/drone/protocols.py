@@ -1,0 +1,25 @@
+"""The named ways of scoring a flight. Scores from two protocols are never pooled."""
+
+from dataclasses import dataclass
+
+from curiosity_bench.camera import Camera
+from curiosity_bench.envs.drone.body import HFOV
+
+PROTOCOL_VERSION = 1
+"""Raised with any change to held-out starts, the reachable surface or the metrics."""
+
+_PAPER_CAMERA = Camera.from_fov(640, 360, HFOV, aspect=16 / 9)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    camera: Camera  # the scoring depth camera, which is not the agent's
+    surface_points: int
+    voxel: float  # for distances beyond 5 cm, observed points are thinned to one a voxel
+    horizons: tuple[int, ...] = (256, 512, 1024)
+
+
+PROTOCOLS = {
+    "paper": Protocol(_PAPER_CAMERA.strided(2), 200_000, voxel=0.02),
+    "cpu": Protocol(_PAPER_CAMERA.strided(5), 50_000, voxel=0.04),
+}

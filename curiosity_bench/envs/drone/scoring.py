@@ -1,0 +1,51 @@
+"""A finished held-out flight's metrics and map."""
+
+import numpy as np
+from scipy import ndimage
+
+from curiosity_bench.contracts import EpisodeMap
+from curiosity_bench.envs.drone.coverage import Coverage
+from curiosity_bench.envs.drone.flight import Flight
+from curiosity_bench.envs.drone.protocols import Protocol
+from curiosity_bench.envs.drone.storeys import CELL
+from curiosity_bench.envs.drone.surface import reachable_surface
+
+_LEGEND = {"seen": (125, 200, 175), "not seen": (226, 222, 216), "obstacle": (45, 48, 56)}
+
+
+def score_flight(
+    flight: Flight, protocol: Protocol, rng: np.random.Generator
+) -> tuple[dict[str, float], EpisodeMap]:
+    """Completeness at t covers frames 0 to t. Distance and collisions cover the whole flight."""
+    scene, storey = flight.scene, flight.storey
+    surface = reachable_surface(scene, storey, flight.path[0], protocol.surface_points, rng)
+    coverage = Coverage(surface, protocol.voxel)
+    metrics: dict[str, float] = {}
+    observed_from = set()
+    for step, place in enumerate(flight.path):
+        if place not in observed_from:
+            observed_from.add(place)
+            coverage.observe(scene.renderer.surface_points(protocol.camera, flight.pose(step)))
+        if step in protocol.horizons:
+            metrics[f"completeness_{step}"] = 100 * float(coverage.seen().mean())
+    metrics["mean_distance"] = float(coverage.distances(flight.pose(0)[:3, 3]).mean())
+    metrics["collisions"] = flight.collisions
+    return metrics, _draw_map(flight, surface, coverage.seen())
+
+
+def _draw_map(flight: Flight, surface: np.ndarray, seen: np.ndarray) -> EpisodeMap:
+    """Each cell is shaded by the share of the surface above and below it that was seen."""
+    storey = flight.storey
+    counts = np.zeros((2, *storey.walls.shape))
+    np.add.at(counts, (seen.astype(int), *storey.cell(surface[:, ::2])), 1)
+    unseen_near, seen_near = ndimage.gaussian_filter(counts, (0, 1.5, 1.5))
+    share = (seen_near / np.maximum(seen_near + unseen_near, 1e-9))[..., None]
+    image = share * _LEGEND["seen"] + (1 - share) * _LEGEND["not seen"]
+    image[~ndimage.binary_dilation(storey.region_at(flight.path[0]), iterations=2)] = 255
+    image[storey.walls] = _LEGEND["obstacle"]
+    return EpisodeMap(
+        image=image.astype(np.uint8),
+        path=(np.array(flight.path)[:, :2] - storey.origin) / CELL,
+        legend=_LEGEND,
+        caption=f"{flight.scene.name}: {seen.mean():.0%} seen in {flight.steps} steps",
+    )

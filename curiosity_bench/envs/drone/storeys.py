@@ -1,0 +1,140 @@
+"""Where in a mesh the drone can be: floors, free space at flight height, and starts.
+
+Free space follows the paper's evaluation: a 5 cm grid of what lies at camera height, with gaps
+under half a metre closed and the convex hull as an outer wall, split into connected regions.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import ConvexHull, QhullError
+
+from curiosity_bench.envs.drone.body import FLIGHT_HEIGHT, RADIUS, Place
+from curiosity_bench.envs.drone.collision import Obstacles
+from curiosity_bench.envs.drone.mesh import normals_and_areas, spanning
+from curiosity_bench.envs.drone.rays import RayCaster
+from curiosity_bench.kernels import kernel
+
+CELL = 0.05
+_PADDING = 1.0
+_SLICES = (-0.1, 0.0, 0.1)  # heights about the camera's
+_CLOSING_CELLS = 5
+_HULL_CELLS = 2
+_START_CLEARANCE = 0.35
+_FLOOR_TOLERANCE = 0.1
+_MIN_FLOOR_AREA = 1.0
+_MIN_STOREY_GAP = 1.8  # a level nearer than this to a larger one is furniture or a landing
+_MIN_REGION_SHARE = 0.25  # of the storey's largest region; smaller ones are cupboards
+
+
+@dataclass(frozen=True)
+class Storey:
+    """Grids are [z, x]."""
+
+    height: float  # of the camera
+    origin: np.ndarray  # [2]: x and z of the grid's corner
+    walls: np.ndarray  # bool: geometry at camera height
+    regions: np.ndarray  # int: connected free space; 0 where there is none
+    hull: np.ndarray  # [edges, 3]: (a, b, c) with a x + b z + c ≤ 0 inside
+    starts: np.ndarray  # [S, 2]: x and z
+    obstacles: Obstacles
+
+    def cell(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns of (x, z) points [..., 2], clipped to the grid."""
+        cells = np.floor((points - self.origin) / CELL).astype(np.int64)
+        rows, columns = self.walls.shape
+        return cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)
+
+    def region_at(self, place: Place) -> np.ndarray:
+        """The free space connected to a start, as a bool grid."""
+        return self.regions == self.regions[self.cell(np.array(place[:2]))]
+
+    def allows(self, start: Place, end: Place) -> bool:
+        """Whether a straight flight touches nothing and stays within the outer wall."""
+        if self.obstacles.block(start[:2], end[:2]):
+            return False
+        return bool((self.hull @ (end.x, end.z, 1.0)).max() <= 0)
+
+
+def find_storeys(triangles: np.ndarray, rays: RayCaster) -> list[Storey]:
+    """Every level with somewhere to start, from the lowest."""
+    normals, areas = normals_and_areas(triangles)
+    level = normals[:, 1] > 0.9
+    heights, areas = triangles[level, :, 1].mean(1), areas[level]
+    bins, members = np.unique(np.round(heights / _FLOOR_TOLERANCE), return_inverse=True)
+    bin_areas = np.bincount(members, areas, len(bins))
+    storeys: list[Storey] = []
+    for candidate in np.argsort(-bin_areas, kind="stable"):
+        if bin_areas[candidate] < _MIN_FLOOR_AREA:
+            break
+        on_floor = members == candidate
+        height = float(np.average(heights[on_floor], weights=areas[on_floor])) + FLIGHT_HEIGHT
+        if all(abs(height - storey.height) >= _MIN_STOREY_GAP for storey in storeys):
+            storey = _survey(triangles, rays, height)
+            storeys += [storey] if storey else []
+    return sorted(storeys, key=lambda storey: storey.height)
+
+
+def _survey(triangles: np.ndarray, rays: RayCaster, height: float) -> Storey | None:
+    nearby = spanning(triangles, height + _SLICES[0], height + _SLICES[-1])
+    if not len(nearby):
+        return None
+    from_above = nearby[:, :, ::2].reshape(-1, 2).astype(np.float64)
+    origin = from_above.min(0) - _PADDING
+    columns, rows = np.ceil((from_above.max(0) + _PADDING - origin) / CELL).astype(int)
+    walls = np.zeros((rows, columns), bool)
+    for offset in _SLICES:
+        _mark_slice(nearby, height + offset, origin, walls)
+    try:
+        hull = ConvexHull(cell_centres(walls, origin)).equations
+    except (QhullError, ValueError):  # a lone wall or pole encloses nothing
+        return None
+
+    clearance = ndimage.distance_transform_edt(~walls)
+    closed = ndimage.distance_transform_edt(clearance <= _CLOSING_CELLS) > _CLOSING_CELLS
+    x, z = (origin[axis] + (np.arange(n) + 0.5) * CELL for axis, n in enumerate((columns, rows)))
+    free = ~closed
+    for a, b, c in hull:
+        free &= a * x + (b * z + c)[:, None] < -_HULL_CELLS * CELL
+    regions, count = ndimage.label(free)
+
+    roomy = free & (clearance * CELL >= _START_CLEARANCE)
+    roomy[1::2] = roomy[:, 1::2] = False  # starts 10 cm apart are plenty
+    starts, labels = cell_centres(roomy, origin), regions[roomy]
+    eyes = np.insert(starts, 1, height, axis=1)
+    standing = np.abs(rays.first_hits(eyes, (0, -1, 0)) - FLIGHT_HEIGHT) <= _FLOOR_TOLERANCE
+    standing &= rays.first_hits(eyes, (0, 1, 0)) > _START_CLEARANCE
+    sizes = np.bincount(labels[standing], minlength=count + 1)
+    starts = starts[standing & (sizes[labels] >= _MIN_REGION_SHARE * sizes.max())]
+    if len(starts) * (2 * CELL) ** 2 < _MIN_FLOOR_AREA:
+        return None
+    obstacles = Obstacles(triangles, height, RADIUS)
+    return Storey(height, origin, walls, regions.astype(np.int16), hull, starts, obstacles)
+
+
+def cell_centres(mask: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """The (x, z) of a grid's true cells, [cells, 2]."""
+    return origin + (np.argwhere(mask)[:, ::-1] + 0.5) * CELL
+
+
+@kernel
+def _mark_slice(triangles: np.ndarray, height: float, origin: np.ndarray, grid: np.ndarray) -> None:
+    """Mark the cells where triangles cross a horizontal plane."""
+    ends = np.empty((2, 2))
+    for face in range(len(triangles)):
+        found = 0
+        for index in range(3):
+            a, b = triangles[face, index], triangles[face, (index + 1) % 3]
+            if (a[1] < height) != (b[1] < height):
+                share = (height - a[1]) / (b[1] - a[1])
+                ends[found, 0] = (a[0] + share * (b[0] - a[0]) - origin[0]) / CELL
+                ends[found, 1] = (a[2] + share * (b[2] - a[2]) - origin[1]) / CELL
+                found += 1
+        if found:
+            across, down = ends[1, 0] - ends[0, 0], ends[1, 1] - ends[0, 1]
+            steps = int(2 * math.hypot(across, down)) + 1
+            for step in range(steps + 1):
+                share = step / steps
+                grid[int(ends[0, 1] + share * down), int(ends[0, 0] + share * across)] = True

@@ -1,0 +1,48 @@
+"""The reachable surface: the ground truth that completeness is a share of."""
+
+import numpy as np
+from scipy import ndimage
+
+from curiosity_bench.envs.drone.body import Place
+from curiosity_bench.envs.drone.mesh import normals_and_areas, spanning
+from curiosity_bench.envs.drone.scene import Scene
+from curiosity_bench.envs.drone.storeys import Storey, cell_centres
+
+_PROBE_CELLS = 10
+_PROBE_REACH = 8.0
+_HEIGHT_BIN = 0.05
+_BELOW_FLOOR, _ABOVE_CEILING = 0.10, 0.08
+_MARGIN_CELLS = 3
+
+
+def _commonest(distances: np.ndarray) -> float:
+    hits = distances[distances <= _PROBE_REACH]
+    if not len(hits):
+        return _PROBE_REACH
+    bins, counts = np.unique(np.round(hits / _HEIGHT_BIN), return_counts=True)
+    return float(bins[counts.argmax()] * _HEIGHT_BIN)
+
+
+def reachable_surface(
+    scene: Scene, storey: Storey, start: Place, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Points [count, 3], uniform by area, between the floor and the ceiling of the free space
+    around `start`. As in the paper, faces that no camera can see count too."""
+    region = storey.region_at(start)
+    probed = np.zeros_like(region)
+    probed[::_PROBE_CELLS, ::_PROBE_CELLS] = region[::_PROBE_CELLS, ::_PROBE_CELLS]
+    probes = np.insert(cell_centres(probed, storey.origin), 1, storey.height, axis=1)
+    rays = scene.renderer.rays
+    low = storey.height - _commonest(rays.first_hits(probes, (0, -1, 0))) - _BELOW_FLOOR
+    high = storey.height + _commonest(rays.first_hits(probes, (0, 1, 0))) + _ABOVE_CEILING
+    footprint = ndimage.distance_transform_edt(~region) <= _MARGIN_CELLS
+
+    triangles = spanning(scene.mesh.triangles, low, high)
+    _, areas = normals_and_areas(triangles)
+    kept: list[np.ndarray] = []
+    while sum(map(len, kept)) < count:
+        faces = rng.choice(len(triangles), count, p=areas / areas.sum())
+        points = np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), count), triangles[faces])
+        between = (points[:, 1] >= low) & (points[:, 1] <= high)
+        kept.append(points[between & footprint[storey.cell(points[:, ::2])]])
+    return np.concatenate(kept)[:count].astype(np.float32)

@@ -1,0 +1,88 @@
+"""Mip-mapped textures. To a curiosity reward, an aliased texture would be a noisy TV."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from curiosity_bench.kernels import kernel
+
+
+class Textures(NamedTuple):
+    texels: np.ndarray  # [texels, 3] uint8: every level of every texture, row by row
+    levels: np.ndarray  # [levels, 3] int64: first texel, width, height
+    first_level: np.ndarray  # [textures + 1] int64
+
+
+def pack_textures(images: Sequence[Image.Image]) -> Textures:
+    texels = [np.zeros((0, 3), np.uint8)]
+    levels: list[tuple[int, int, int]] = []
+    first_level, offset = [0], 0
+    for image in images:
+        level = image.convert("RGB")
+        while True:
+            texels.append(np.asarray(level).reshape(-1, 3))
+            levels.append((offset, *level.size))
+            offset += level.width * level.height
+            if level.size == (1, 1):
+                break
+            halved = (max(level.width // 2, 1), max(level.height // 2, 1))
+            level = level.resize(halved, Image.Resampling.BOX)
+        first_level.append(len(levels))
+    return Textures(
+        np.concatenate(texels), np.array(levels, np.int64).reshape(-1, 3), np.array(first_level)
+    )
+
+
+@kernel
+def _bilinear(textures: Textures, level: int, u: float, v: float) -> tuple[float, float, float]:
+    start, width = textures.levels[level, 0], textures.levels[level, 1]
+    height = textures.levels[level, 2]
+    x, y = (u - math.floor(u)) * width - 0.5, (v - math.floor(v)) * height - 0.5
+    left, top = math.floor(x), math.floor(y)
+    across, down = x - left, y - top
+    red = green = blue = 0.0
+    for row, row_weight in (
+        (top if top >= 0 else height - 1, 1 - down),
+        (top + 1 if top + 1 < height else 0, down),
+    ):
+        for column, column_weight in (
+            (left if left >= 0 else width - 1, 1 - across),
+            (left + 1 if left + 1 < width else 0, across),
+        ):
+            texel, weight = start + row * width + column, row_weight * column_weight
+            red += weight * textures.texels[texel, 0]
+            green += weight * textures.texels[texel, 1]
+            blue += weight * textures.texels[texel, 2]
+    return red, green, blue
+
+
+@kernel
+def sample_texture(
+    textures: Textures,
+    texture: int,
+    uv: tuple[float, float],
+    across: tuple[float, float],
+    down: tuple[float, float],
+) -> tuple[float, float, float]:
+    """OpenGL's repeating trilinear lookup, 0 to 255. `across` and `down` are the changes in `uv`
+    from one pixel to the next."""
+    finest, coarsest = textures.first_level[texture], textures.first_level[texture + 1] - 1
+    width, height = textures.levels[finest, 1], textures.levels[finest, 2]
+    footprint_squared = max(
+        (across[0] * width) ** 2 + (across[1] * height) ** 2,
+        (down[0] * width) ** 2 + (down[1] * height) ** 2,
+    )
+    if not footprint_squared > 1:
+        return _bilinear(textures, finest, uv[0], uv[1])
+    level = min(finest + math.log2(footprint_squared) / 2, coarsest)
+    blend = level - int(level)
+    fine = _bilinear(textures, int(level), uv[0], uv[1])
+    coarse = _bilinear(textures, min(int(level) + 1, coarsest), uv[0], uv[1])
+    return (
+        fine[0] + blend * (coarse[0] - fine[0]),
+        fine[1] + blend * (coarse[1] - fine[1]),
+        fine[2] + blend * (coarse[2] - fine[2]),
+    )

@@ -1,0 +1,1 @@
+"""Held-out episodes, maps and videos."""

@@ -1,0 +1,52 @@
+"""Scoring a policy on an environment's fixed held-out episodes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from curiosity_bench.acting import Actor
+from curiosity_bench.contracts import Agent, Environment, EpisodeMap
+
+_BATCH = 8
+
+MakeEnv = Callable[[int], Environment]
+"""From a number of environments."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    number: int
+    metrics: dict[str, float]
+    actions: list[int]
+    map: EpisodeMap | None
+
+
+def _play(env: Environment, agent: Agent, numbers: Sequence[int], seed: int) -> list[Episode]:
+    """Actions are sampled from the policy alone. Each episode has its own draws, so it goes the
+    same way whichever others are played."""
+    actor = Actor(env, agent, (), env.reset(seed=seed, options={"held_out": numbers})[0])
+    generators = [np.random.default_rng([number, seed]) for number in numbers]
+    actions: list[list[int]] = []
+    finished: dict[int, Episode] = {}
+    while len(finished) < len(numbers):
+        draws = [[rng.random() for rng in generators]]
+        step = actor.collect(torch.tensor(draws, dtype=torch.float64))
+        actions.append(step.rollout.actions[0].tolist())
+        for index, metrics in step.episodes:
+            if index not in finished:
+                own = [row[index] for row in actions]
+                finished[index] = Episode(numbers[index], metrics, own, env.episode_map(index))
+    return [finished[index] for index in range(len(numbers))]
+
+
+def play_held_out(
+    make_env: MakeEnv, agent: Agent, count: int, seed: int
+) -> Iterator[list[Episode]]:
+    """The first `count` episodes, a batch at a time."""
+    for start in range(0, count, _BATCH):
+        numbers = range(start, min(start + _BATCH, count))
+        env = make_env(len(numbers))
+        yield _play(env, agent, numbers, seed)
+        env.close()

@@ -1,0 +1,1 @@
+"""Curiosity rewards, one method a file."""

@@ -1,0 +1,153 @@
+"""`3dgs`: the persistent reward of "Remember to be Curious" (Goli et al., 2026).
+
+Each episode builds its own Gaussian-splat model from RGB-D frames and poses. A step pays if the
+model, rendered at the new pose before it is given the new frame, fails to predict that frame.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import Reward, Rollout, Specs, UsageError
+from curiosity_bench.parallel import single_torch_thread, thread_map
+from curiosity_bench.ranges import Count, Finite, Fraction, NonNegative
+from curiosity_bench.splatting.cpu_model import CpuSplatModel
+from curiosity_bench.splatting.model import SplatModel, View
+from curiosity_bench.splatting.settings import SplatSettings
+
+EpisodeState = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorSettings:
+    blur: NonNegative  # standard deviation, in pixels
+    pool: Count
+    threshold: NonNegative
+    ignore_holes: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimiseSettings:
+    every: Count  # frames
+    views: Count
+    newest_share: Fraction
+    adam_steps: Count
+
+
+def blur_and_pool(size: int, blur: float, pool: int) -> Tensor:
+    """[size / pool, size]: a zero-padded Gaussian blur, then an average, along one image axis."""
+    blurring = torch.eye(size)
+    if blur > 0:
+        reach = round(3 * blur)
+        offsets = torch.arange(size)[:, None] - torch.arange(size)
+        total = torch.exp(-0.5 * (torch.arange(-reach, reach + 1) / blur) ** 2).sum()
+        blurring = torch.exp(-0.5 * (offsets / blur) ** 2) * (offsets.abs() <= reach) / total
+    return blurring.reshape(-1, pool, size).mean(1)
+
+
+class _Episode:
+    """One episode's model, and the frames that it may still learn from."""
+
+    def __init__(self, splats: SplatSettings, number: int, state: EpisodeState | None) -> None:
+        self.model: SplatModel = CpuSplatModel(splats, state and state["model"])
+        self.number = number
+        self.frames: int = state["frames"] if state else 0
+        self.views = [View(*view) for view in state["views"]] if state else []
+
+    def state(self, prediction: Tensor) -> EpisodeState:
+        return {
+            "model": self.model.state(),
+            "number": self.number,
+            "frames": self.frames,
+            "views": [tuple(view) for view in self.views],
+            "prediction": prediction,
+        }
+
+
+class SplatReward(Reward):
+    needs = View._fields
+    novelty = "episodic"
+
+    def __init__(
+        self,
+        specs: Specs,
+        seed: int,
+        *,
+        new_view: Finite,
+        old_view: Finite,
+        memory: Count | None,
+        error: ErrorSettings,
+        optimise: OptimiseSettings,
+        splats: SplatSettings,
+    ) -> None:
+        super().__init__(specs, seed)
+        self._new_view, self._old_view, self._memory = new_view, old_view, memory
+        self._error, self._optimise, self._splats = error, optimise, splats
+        height, width = specs.channels["depth"].shape
+        if height % error.pool or width % error.pool:
+            raise UsageError(f"reward.error.pool={error.pool} must divide the frame size, {width}.")
+        self._filters = [blur_and_pool(size, error.blur, error.pool) for size in (height, width)]
+
+    def initial_state(self, num_envs: int) -> list[EpisodeState | None]:
+        return [None] * num_envs
+
+    def score(self, rollout: Rollout, state: list[Any]) -> tuple[Tensor, list[Any]]:
+        errors, state = self.errors(rollout, state)
+        rewards = torch.where(
+            errors > self._error.threshold, self._new_view, self._old_view
+        )  # Eq. 5
+        return torch.where(errors.isfinite(), rewards, torch.nan), state
+
+    def errors(self, rollout: Rollout, state: list[Any]) -> tuple[Tensor, list[Any]]:
+        """Eq. 4, averaged over colours as in the authors' code: [T, N], and the next state."""
+        with single_torch_thread():
+            results = thread_map(lambda i: self._follow(rollout, i, state[i]), range(len(state)))
+        errors, states = zip(*results, strict=True)
+        return torch.stack(errors, dim=1), list(states)
+
+    def summary(self, state: list[Any]) -> dict[str, float]:
+        return {"gaussians": float(np.mean([len(s["model"]["parameters"]) for s in state]))}
+
+    def prediction(self, state: list[Any], index: int) -> Tensor:
+        return state[index]["prediction"]
+
+    def _follow(
+        self, rollout: Rollout, index: int, state: EpisodeState | None
+    ) -> tuple[Tensor, EpisodeState]:
+        """The errors [T] of one environment."""
+        episode = _Episode(self._splats, state["number"] if state else 0, state)
+        # Copies, because a view outlives the rollout and would otherwise keep all of it in memory.
+        after = View(*(rollout.next_observations[name][:, index].clone() for name in self.needs))
+        views = [View(*view) for view in zip(*after, strict=True)]
+        predictions = []
+        for step, starts in enumerate(rollout.episode_starts[:, index].tolist()):
+            if starts or not episode.frames:
+                episode = _Episode(self._splats, episode.number + 1, None)
+                first = View(*(rollout.observations[n][step, index].clone() for n in self.needs))
+                self._observe(episode, first, index)
+            predictions.append(self._observe(episode, views[step], index))
+        difference = torch.stack(predictions) - after.colour / 255  # [T, H, W, 3]
+        if self._error.ignore_holes:
+            difference *= after.depth[..., None] > 0
+        filtered = self._filters[0] @ difference.permute(0, 3, 1, 2) @ self._filters[1].T
+        return filtered.square().mean((1, 2, 3)), episode.state(predictions[-1])
+
+    def _observe(self, episode: _Episode, view: View, index: int) -> Tensor:
+        """Predict the view (Eq. 3), then learn from it."""
+        frame, rule = episode.frames, self._optimise
+        rng = np.random.default_rng([index, episode.number, frame, self.seed])
+        prediction = episode.model.observe(view, frame, rng)
+        episode.views.append(view)
+        episode.frames += 1
+        if self._memory is not None:
+            episode.model.forget_before(episode.frames - self._memory)
+            del episode.views[: -self._memory]
+        if frame and frame % rule.every == 0:
+            for _ in range(rule.adam_steps):
+                picks = rng.integers(max(len(episode.views) - 1, 1), size=rule.views)
+                picks[rng.random(rule.views) < rule.newest_share] = -1
+                episode.model.optimise([episode.views[pick] for pick in picks], rng)
+        return prediction

@@ -1,0 +1,38 @@
+"""Separate random streams, so that changing one part of a run leaves the others' draws alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class Seeds(NamedTuple):
+    env: int
+    agent: int  # its first weights
+    acting: int  # actions and minibatches
+    reward: int  # its first weights
+    scoring: int  # its draws during training
+    evaluation: int
+
+    @classmethod
+    def from_run_seed(cls, seed: int) -> "Seeds":
+        return cls(*np.random.SeedSequence(seed).generate_state(len(cls._fields)).tolist())
+
+
+class RandomStream(nn.Module):
+    """Inside `with stream:`, torch's global generator is this stream."""
+
+    state: Tensor
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self.register_buffer("state", torch.Generator().manual_seed(seed).get_state())
+
+    def __enter__(self) -> None:
+        self._outer = torch.get_rng_state()
+        torch.set_rng_state(self.state)
+
+    def __exit__(self, *exception: object) -> None:
+        self.state = torch.get_rng_state()
+        torch.set_rng_state(self._outer)

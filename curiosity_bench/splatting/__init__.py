@@ -1,0 +1,1 @@
+"""Online 3D Gaussian splatting."""

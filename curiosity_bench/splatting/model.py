@@ -1,0 +1,34 @@
+"""The interface between the 3DGS reward and a splatting back end.
+
+Only tensors cross it, and a model's Gaussians never do, so a back end on gsplat can keep them on
+its device.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch import Tensor
+
+
+class View(NamedTuple):
+    colour: Tensor  # [H, W, 3] uint8
+    depth: Tensor  # [H, W] float32; 0 where nothing was hit
+    pose: Tensor  # [4, 4] float32, camera to world
+    intrinsics: Tensor  # [4] float32: fx, fy, cx, cy
+
+
+class SplatModel(Protocol):
+    """The Gaussians of one episode and their optimiser."""
+
+    def observe(self, view: View, frame: int, rng: np.random.Generator) -> Tensor:
+        """Render the view's pose, and only then add the view. Returns the render, [H, W, 3]."""
+
+    def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:
+        """One Adam step on the views, and MCMC refinement when it is due."""
+
+    def forget_before(self, frame: int) -> None:
+        """Drop the Gaussians that no frame from `frame` on added or relied upon."""
+
+    def state(self) -> dict[str, Any]:
+        """What a back end needs to carry on; `state["parameters"]` has a row for each Gaussian."""

@@ -1,0 +1,67 @@
+"""What a splat model does with the frames it is given. Lengths are in metres."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from curiosity_bench.ranges import Count, CountOrZero, NonNegative, OpenFraction, Positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class Insertion:
+    pixels: Literal["unexplained", "all"]
+    max_per_frame: Count
+    min_depth: NonNegative
+    opacity: OpenFraction
+    size: Positive  # standard deviation, in pixel footprints
+    max_size: Positive
+    thickness: Annotated[float, Field(gt=0, le=1)]  # along the surface normal, as a share of size
+    # A pixel is unexplained if the render is more transparent, further away or more off-colour.
+    min_alpha: NonNegative
+    depth_tolerance: NonNegative  # as a share of the depth
+    colour_tolerance: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningRates:
+    means: NonNegative
+    scales: NonNegative
+    rotations: NonNegative
+    opacities: NonNegative
+    colours: NonNegative
+    harmonics: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossWeights:
+    colour: NonNegative
+    depth: NonNegative
+    empty_alpha: NonNegative
+    opacity: NonNegative
+    scale_variance: NonNegative
+    largest_scale: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refinement:
+    """3DGS-MCMC (Kheradmand et al., 2024)."""
+
+    every: Count  # Adam steps
+    growth: NonNegative
+    min_opacity: OpenFraction
+    noise: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplatSettings:
+    cap: Count
+    cap_slack: NonNegative  # the model is cut back to `cap` once it is this share over it
+    cap_spares_frames: CountOrZero  # Gaussians seen this recently are the last to be cut
+    harmonics_degree: Annotated[int, Field(ge=0, le=3)]
+    max_scale: Positive
+    near: Positive
+    insertion: Insertion
+    learning_rates: LearningRates
+    loss: LossWeights
+    refinement: Refinement

@@ -1,0 +1,31 @@
+"""Generalised advantage estimation."""
+
+import torch
+from torch import Tensor
+
+
+def estimate_advantages(
+    rewards: Tensor,
+    values: Tensor,
+    truncation_values: Tensor,
+    terminated: Tensor,
+    truncated: Tensor,
+    *,
+    discount: float,
+    gae_lambda: float,
+    episodic: bool,
+) -> Tensor:
+    """Aₜ = δₜ + γλ Aₜ₊₁, with δₜ = rₜ + γ V(next) - Vₜ.
+
+    All are [T, N] but `values`, [T + 1, N]. In an episodic stream the sum stops at an episode's
+    end, where V(next) is 0 after a termination and `truncation_values` after a time limit. Any
+    other stream runs on into the next episode.
+    """
+    next_values, continues = values[1:], torch.ones_like(terminated)
+    if episodic:
+        next_values = torch.where(truncated, truncation_values, next_values) * ~terminated
+        continues = ~(terminated | truncated)
+    advantages = rewards + discount * next_values - values[:-1]
+    for t in reversed(range(len(rewards) - 1)):
+        advantages[t] += discount * gae_lambda * continues[t] * advantages[t + 1]
+    return advantages

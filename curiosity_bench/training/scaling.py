@@ -1,0 +1,46 @@
+"""The ways of scaling an intrinsic reward."""
+
+import torch
+from torch import Tensor, nn
+
+from curiosity_bench.nn.learning import RunningMoments
+from curiosity_bench.training.settings import IntrinsicStream
+
+_DECAY = 0.9  # a rollout; prediction errors shrink as a model learns, so old ones mislead
+_MIN_RELATIVE_DEVIATION = 0.01  # keeps a nearly constant reward from being blown up
+
+
+class RewardScaler(nn.Module):
+    """none:        r
+    return:      r / deviation of the discounted sum of rewards, over all training (as in RND)
+    deviation:   r / running deviation of r
+    centred:     (r - running mean) / running deviation
+    prioritised: the centred reward, clipped at 0 (as in BYOL-Explore)
+    """
+
+    returns: Tensor
+
+    def __init__(self, stream: IntrinsicStream, discount: float, num_envs: int) -> None:
+        super().__init__()
+        self._stream, self._discount = stream, discount
+        self.moments = RunningMoments(decay=None if stream.scaling == "return" else _DECAY)
+        self.register_buffer("returns", torch.zeros(num_envs))
+
+    def forward(self, rewards: Tensor, episode_starts: Tensor) -> Tensor:
+        """Both are [T, N]. The statistics take in these rewards before scaling them."""
+        scaling = self._stream.scaling
+        if scaling == "none":
+            return rewards
+        self.moments.update(self._sums(rewards, episode_starts) if scaling == "return" else rewards)
+        if scaling in ("centred", "prioritised"):
+            rewards = rewards - self.moments.mean
+        floor = _MIN_RELATIVE_DEVIATION * self.moments.mean.abs()
+        rewards = rewards / torch.maximum(self.moments.deviation, floor)
+        return rewards.clamp(min=0) if scaling == "prioritised" else rewards
+
+    def _sums(self, rewards: Tensor, episode_starts: Tensor) -> Tensor:
+        sums = []
+        for reward, starts in zip(rewards, episode_starts & self._stream.episodic, strict=True):
+            self.returns = self._discount * self.returns * ~starts + reward
+            sums.append(self.returns)
+        return torch.stack(sums)

@@ -1,0 +1,91 @@
+"""The `train` section of a config. Steps and environment counts are totals for the run."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from curiosity_bench.errors import UsageError
+from curiosity_bench.ranges import Count, CountOrZero, Fraction, NonNegative, Positive
+
+Scaling = Literal["none", "return", "deviation", "centred", "prioritised"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntrinsicStream:
+    """A reward's config says how the trainer treats it."""
+
+    scaling: Scaling = "none"
+    episodic: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropySchedule:
+    start: NonNegative
+    floor: NonNegative
+    decay: Fraction
+    decay_steps: Count
+
+    def at(self, steps: int) -> float:
+        return max(self.start * self.decay ** (steps / self.decay_steps), self.floor)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureSchedule:
+    """β of Eq. 10: the chance of a uniform action. It fades between two shares of training."""
+
+    start: Fraction
+    fade_from: Fraction
+    fade_until: Fraction
+
+    def __post_init__(self) -> None:
+        if self.fade_until < self.fade_from:
+            raise UsageError("train.uniform_mix.fade_until must not be less than fade_from.")
+
+    def at(self, progress: float) -> float:
+        if progress >= self.fade_until:
+            return 0.0
+        if progress <= self.fade_from:
+            return self.start
+        return self.start * (self.fade_until - progress) / (self.fade_until - self.fade_from)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    steps: CountOrZero
+    envs: Count
+    rollout_steps: Count
+    epochs: Count
+    minibatches: Count
+    envs_per_pass: Count  # bounds memory; a minibatch adds up the gradients of its passes
+    learning_rate: Positive
+    anneal_learning_rate: bool
+    adam_epsilon: Positive
+    weight_decay: NonNegative
+    max_gradient_norm: Positive
+    clip: Positive
+    value_weight: NonNegative
+    gae_lambda: Fraction
+    standardise_advantages: Literal["rollout", "sequence"]
+    intrinsic_weight: NonNegative
+    intrinsic_discount: Fraction
+    extrinsic_weight: NonNegative
+    extrinsic_discount: Fraction
+    entropy: EntropySchedule
+    uniform_mix: MixtureSchedule
+    checkpoint_seconds: NonNegative
+
+    def __post_init__(self) -> None:
+        if self.envs % self.minibatches:
+            raise UsageError(
+                f"train.minibatches={self.minibatches} must divide train.envs={self.envs}: "
+                "minibatches split environments."
+            )
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.envs * self.rollout_steps
+
+    @property
+    def total_steps(self) -> int:
+        """`steps`, rounded up to whole updates."""
+        return math.ceil(self.steps / self.steps_per_update) * self.steps_per_update

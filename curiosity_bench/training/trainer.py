@@ -1,0 +1,149 @@
+"""One update at a time: act, score, learn. It never asks which environment, reward or agent it has."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from curiosity_bench.acting import Actor, Experience
+from curiosity_bench.contracts import Agent, Environment, Reward
+from curiosity_bench.errors import DivergenceError
+from curiosity_bench.seeding import RandomStream, Seeds
+from curiosity_bench.training.advantages import estimate_advantages
+from curiosity_bench.training.ppo import PPO, Batch
+from curiosity_bench.training.scaling import RewardScaler
+from curiosity_bench.training.settings import IntrinsicStream, TrainSettings
+
+
+class Trainer:
+    def __init__(
+        self,
+        env: Environment,
+        agent: Agent,
+        reward: Reward,
+        stream: IntrinsicStream,
+        settings: TrainSettings,
+        seeds: Seeds,
+    ) -> None:
+        self.agent, self.reward, self.settings = agent, reward, settings
+        self.steps = 0
+        self._env, self._stream = env, stream
+        self._actor = Actor(env, agent, reward.needs, env.reset(seed=seeds.env)[0])
+        self._agent_random = RandomStream(seeds.acting)
+        self._reward_random = RandomStream(seeds.scoring)
+        with self._reward_random:
+            self._reward_state = reward.initial_state(env.num_envs)
+        self._scaler = RewardScaler(stream, settings.intrinsic_discount, env.num_envs)
+        self._learner = None if agent.is_scripted else PPO(agent, settings)
+        self._modules = nn.ModuleDict(
+            {
+                "scaler": self._scaler,
+                "agent_random": self._agent_random,
+                "reward_random": self._reward_random,
+            }
+        )
+        if self._learner:
+            self._modules["optimiser"] = self._learner.optimiser
+
+    def update(self) -> tuple[dict[str, float], list[dict[str, float]]]:
+        """Returns numbers to log, and the metrics of the episodes that ended."""
+        settings = self.settings
+        progress = self.steps / settings.total_steps
+        uniform_mix = settings.uniform_mix.at(progress) if self._learner else 0.0
+        with self._agent_random:
+            draws = torch.rand(settings.rollout_steps, settings.envs)
+            experience = self._actor.collect(draws, uniform_mix)
+        rollout, start_state = experience.rollout, self._reward_state
+        with self._reward_random:
+            with torch.no_grad():
+                intrinsic, self._reward_state = self.reward.score(rollout, start_state)
+            _require_finite("the intrinsic reward", intrinsic)
+            reward_log = self.reward.update(rollout, start_state)
+        ppo_log = {"uniform_mix": uniform_mix}
+        if self._learner:
+            batch = self._batch(experience, self._scaler(intrinsic.float(), rollout.episode_starts))
+            with self._agent_random:
+                ppo_log |= self._learner.update(batch, self.steps)
+        for name, module in (("agent", self.agent), ("reward", self.reward)):
+            for parameter in module.parameters():
+                _require_finite(f"a weight of the {name}", parameter)
+        self.steps += settings.steps_per_update
+
+        reward_log = reward_log | self.reward.summary(self._reward_state)
+        action_shares = {
+            name: (rollout.actions == action).float().mean().item()
+            for action, name in enumerate(self._env.specs.actions)
+        }
+        paid = {"intrinsic": intrinsic.mean().item(), "task": experience.task_rewards.mean().item()}
+        groups = {"reward": paid | reward_log, "ppo": ppo_log, "action": action_shares}
+        row = {f"{group}/{name}": x for group, log in groups.items() for name, x in log.items()}
+        return row, [metrics for _, metrics in experience.episodes]
+
+    def _batch(self, experience: Experience, intrinsic: Tensor) -> Batch:
+        settings, rollout = self.settings, experience.rollout
+        _require_finite("the task reward", experience.task_rewards)
+        streams = (
+            (experience.task_rewards, settings.extrinsic_discount, True),
+            (intrinsic, settings.intrinsic_discount, self._stream.episodic),
+        )
+        by_stream = torch.stack(
+            [
+                estimate_advantages(
+                    rewards,
+                    experience.values[..., head],
+                    experience.truncation_values[..., head],
+                    rollout.terminated,
+                    rollout.truncated,
+                    discount=discount,
+                    gae_lambda=settings.gae_lambda,
+                    episodic=episodic,
+                )
+                for head, (rewards, discount, episodic) in enumerate(streams)
+            ],
+            dim=-1,
+        )  # [T, N, streams]
+        advantages = by_stream @ torch.tensor(
+            [settings.extrinsic_weight, settings.intrinsic_weight]
+        )
+        over = (0, 1) if settings.standardise_advantages == "rollout" else (0,)
+        deviation, mean = torch.std_mean(advantages, over, correction=0, keepdim=True)
+        return Batch(
+            experience.inputs,
+            experience.memory,
+            rollout.actions,
+            experience.behaviour_log_probs,
+            (advantages - mean) / (deviation + 1e-8),
+            by_stream + experience.values[:-1],
+        )
+
+    def weights(self) -> dict[str, Any]:
+        """The part of the state that is still of use once training is over."""
+        agent, reward = self.agent.state_dict(), self.reward.state_dict()
+        return {"steps": self.steps, "agent": agent, "reward": reward}
+
+    def load_weights(self, state: dict[str, Any]) -> None:
+        self.steps = state["steps"]
+        self.agent.load_state_dict(state["agent"])
+        self.reward.load_state_dict(state["reward"])
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.weights() | {
+            "modules": self._modules.state_dict(),
+            "reward_state": self._reward_state,
+            "actor": self._actor.state_dict(),
+            "env": self._env.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """If the environment could not save itself, training goes on with new episodes."""
+        self.load_weights(state)
+        self._modules.load_state_dict(state["modules"])
+        self._reward_state = state["reward_state"]
+        if state["env"] is not None:
+            self._env.load_state_dict(state["env"])
+            self._actor.load_state_dict(state["actor"])
+
+
+def _require_finite(what: str, values: Tensor) -> None:
+    if not values.isfinite().all():
+        raise DivergenceError(f"{what} is not finite")

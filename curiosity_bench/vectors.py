@@ -1,0 +1,52 @@
+"""3-vectors as tuples, which numba keeps in registers."""
+
+import numpy as np
+
+from curiosity_bench.kernels import kernel
+
+Vector = tuple[float, float, float]
+
+
+@kernel
+def corner(triangles: np.ndarray, face: int, index: int) -> Vector:
+    # Adding to a float widens float32 to float64.
+    return (
+        0.0 + triangles[face, index, 0],
+        0.0 + triangles[face, index, 1],
+        0.0 + triangles[face, index, 2],
+    )
+
+
+@kernel
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel
+def along(origin: Vector, direction: Vector, distance: float) -> Vector:
+    return (
+        origin[0] + distance * direction[0],
+        origin[1] + distance * direction[1],
+        origin[2] + distance * direction[2],
+    )
+
+
+@kernel
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def triple(table: np.ndarray, row: int, column: int) -> Vector:
+    """Three neighbouring entries of a row."""
+    return 0.0 + table[row, column], 0.0 + table[row, column + 1], 0.0 + table[row, column + 2]
+
+
+@kernel
+def scaled(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
