@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from curiosity_bench.kernels import kernel
+from curiosity_bench.kernels import inlined
 
 Vector = tuple[float, float, float]
 
 
-@kernel
+@inlined
 def corner(triangles: np.ndarray, face: int, index: int) -> Vector:
     # Adding to a float widens float32 to float64.
     return (
@@ -17,12 +17,12 @@ def corner(triangles: np.ndarray, face: int, index: int) -> Vector:
     )
 
 
-@kernel
+@inlined
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@kernel
+@inlined
 def along(origin: Vector, direction: Vector, distance: float) -> Vector:
     return (
         origin[0] + distance * direction[0],
@@ -31,22 +31,22 @@ def along(origin: Vector, direction: Vector, distance: float) -> Vector:
     )
 
 
-@kernel
+@inlined
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@inlined
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@inlined
 def triple(table: np.ndarray, row: int, column: int) -> Vector:
     """Three neighbouring entries of a row."""
     return 0.0 + table[row, column], 0.0 + table[row, column + 1], 0.0 + table[row, column + 2]
 
 
-@kernel
+@inlined
 def scaled(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor

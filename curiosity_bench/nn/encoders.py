@@ -54,5 +54,5 @@ class FrameEncoder(nn.Module):
         leading = observations.shape[: observations.ndim - len(self._shape)]
         batch = observations.reshape(-1, *self._shape).float()
         if self._is_image:
-            batch = batch.permute(0, 3, 1, 2) / 127.5 - 1
+            batch = batch.mul_(1 / 127.5).sub_(1).permute(0, 3, 1, 2)
         return self.layers(batch).reshape(*leading, -1)

@@ -129,23 +129,25 @@ class SplatReward(Reward):
                 first = View(*(rollout.observations[n][step, index].clone() for n in self.needs))
                 self._observe(episode, first, index)
             predictions.append(self._observe(episode, views[step], index))
-        difference = torch.stack(predictions) - after.colour / 255  # [T, H, W, 3]
+        predicted = torch.stack(predictions).clamp(0, 1)  # [T, H, W, 3]
+        difference = predicted - after.colour / 255
         if self._error.ignore_holes:
             difference *= after.depth[..., None] > 0
         filtered = self._filters[0] @ difference.permute(0, 3, 1, 2) @ self._filters[1].T
-        return filtered.square().mean((1, 2, 3)), episode.state(predictions[-1])
+        return filtered.square().mean((1, 2, 3)), episode.state(predicted[-1].clone())
 
     def _observe(self, episode: _Episode, view: View, index: int) -> Tensor:
         """Predict the view (Eq. 3), then learn from it."""
         frame, rule = episode.frames, self._optimise
-        rng = np.random.default_rng([index, episode.number, frame, self.seed])
-        prediction = episode.model.observe(view, frame, rng)
+        seed = (index, episode.number, frame, self.seed)
+        prediction = episode.model.observe(view, frame, seed)
         episode.views.append(view)
         episode.frames += 1
         if self._memory is not None:
             episode.model.forget_before(episode.frames - self._memory)
             del episode.views[: -self._memory]
         if frame and frame % rule.every == 0:
+            rng = np.random.default_rng(seed).spawn(1)[0]
             for _ in range(rule.adam_steps):
                 picks = rng.integers(max(len(episode.views) - 1, 1), size=rule.views)
                 picks[rng.random(rule.views) < rule.newest_share] = -1

@@ -16,6 +16,7 @@ from curiosity_bench.splatting.gaussians import (
     LOG_SCALE,
     ROTATION,
     SHAPE_WIDTH,
+    fill_shapes,
     parameter_width,
     shapes_backward,
     shapes_of,
@@ -23,10 +24,11 @@ from curiosity_bench.splatting.gaussians import (
 from curiosity_bench.splatting.index import build_index
 from curiosity_bench.splatting.model import View
 from curiosity_bench.splatting.projection import Eye, eye_at
-from curiosity_bench.splatting.rasteriser import render, render_backward
+from curiosity_bench.splatting.rasteriser import Render, render, render_backward
 from curiosity_bench.splatting.settings import SplatSettings
 
 _RELIED_UPON = 0.02  # the visibility, in pixels, from which a frame counts as seeing a Gaussian
+_WORTH_A_SECOND_LOOK = 0.03  # the share of the image that shrinking may have uncovered
 
 
 class _Table:
@@ -34,7 +36,7 @@ class _Table:
 
     parameters: np.ndarray  # [G, width]
     shapes: np.ndarray  # [G, SHAPE_WIDTH]
-    moments: np.ndarray  # [G, 2, width]: Adam's
+    moments: np.ndarray  # [G, width, 2]: Adam's
     last_seen: np.ndarray  # [G]: a frame number
 
     def __init__(self, width: int) -> None:
@@ -43,7 +45,7 @@ class _Table:
             for shape, dtype in (
                 ((width,), np.float32),
                 ((SHAPE_WIDTH,), np.float32),
-                ((2, width), np.float32),
+                ((width, 2), np.float32),
                 ((), np.int32),
             )
         ]
@@ -62,10 +64,10 @@ class _Table:
             for number, old in enumerate(self._storage):
                 self._storage[number] = np.empty((end + end // 2, *old.shape[1:]), old.dtype)
                 self._storage[number][:start] = old[:start]
-        values = parameters, shapes_of(parameters), moments, last_seen
-        for stored, value in zip(self._storage, values, strict=True):
-            stored[start:end] = value
         self._show(end)
+        self.parameters[start:], self.moments[start:] = parameters, moments
+        self.last_seen[start:] = last_seen
+        fill_shapes(self.parameters[start:], self.shapes[start:])
 
     def keep(self, mask: np.ndarray) -> None:
         rows = np.flatnonzero(mask)
@@ -94,23 +96,22 @@ class CpuSplatModel:
             "adam_steps": self._adam_steps,
         }
 
-    def observe(self, view: View, frame: int, rng: np.random.Generator) -> Tensor:
+    def observe(self, view: View, frame: int, seed: Sequence[int]) -> Tensor:
         table, rule = self._table, self._settings.insertion
         colour, depth, eye = self._unpack(view)
         rendered = render(table.parameters, table.shapes, self._index, eye)
         wanted = depth > rule.min_depth
         if rule.pixels == "unexplained":
-            limits = rule.min_alpha, rule.depth_tolerance, rule.colour_tolerance
-            wanted &= insertion.unexplained(rendered.image, colour, depth, *limits)
+            wanted &= self._unexplained(rendered, colour, depth, eye)
             # These stand in for the Gaussians that this frame would otherwise have added.
             table.last_seen[rendered.rows[rendered.weights > _RELIED_UPON]] = frame
         pixels = np.flatnonzero(wanted)
         if len(pixels) > rule.max_per_frame:
-            pixels = np.sort(rng.choice(pixels, rule.max_per_frame, replace=False))
+            pixels = np.random.default_rng(seed).choice(pixels, rule.max_per_frame, replace=False)
         form = rule.opacity, rule.size, rule.max_size, rule.thickness
         table.append(insertion.gaussians_at(pixels, colour, depth, eye, self._width, *form), frame)
         self._cut_to_cap(frame)
-        return torch.from_numpy(rendered.image[..., :3].clip(0, 1).astype(np.float32))
+        return torch.from_numpy(rendered.image[..., :3])
 
     def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:
         table, settings = self._table, self._settings
@@ -127,7 +128,7 @@ class CpuSplatModel:
             self._refine(rng)
         strength = settings.refinement.noise * settings.learning_rates.means
         mcmc.add_noise(table.parameters, strength, rng)
-        table.shapes[:] = shapes_of(table.parameters)
+        fill_shapes(table.parameters, table.shapes)
         self._index = build_index(table.shapes)
 
     def gradient(self, views: Sequence[View]) -> np.ndarray:
@@ -137,7 +138,7 @@ class CpuSplatModel:
         empty = sum(view.depth.numel() for view in views) - valid
         valid, empty = max(valid, 1), max(empty, 1)
         weights = np.array([loss.colour / valid / 3, loss.depth / valid, loss.empty_alpha / empty])
-        gradient, d_shapes = np.zeros_like(parameters), np.zeros_like(shapes)
+        gradient, d_shapes = (np.zeros(like.shape, np.float32) for like in (parameters, shapes))
         repeats = Counter(map(id, views))
         for key, view in {id(view): view for view in views}.items():
             colour, depth, eye = self._unpack(view)
@@ -146,16 +147,34 @@ class CpuSplatModel:
             render_backward(parameters, shapes, eye, rendered, d_image, d_shapes, gradient)
         shapes_backward(parameters, shapes, d_shapes, gradient)
         penalties = loss.opacity, loss.scale_variance, loss.largest_scale
-        fitting.add_regularisers(parameters, shapes, *penalties, gradient)
+        fitting.add_regularisers(shapes, *penalties, gradient)
         return gradient
 
     def forget_before(self, frame: int) -> None:
         self._keep(self._table.last_seen >= frame)
 
+    def _unexplained(
+        self, rendered: Render, colour: np.ndarray, depth: np.ndarray, eye: Eye
+    ) -> np.ndarray:
+        """[H, W] bool, once the Gaussians that smear this view are out of the way."""
+        table, rule = self._table, self._settings.insertion
+        limits = rule.min_alpha, rule.depth_tolerance, rule.colour_tolerance, rule.allowance
+        unexplained, miscoloured = insertion.compare(rendered.image, colour, depth, *limits)
+        if miscoloured.any():
+            model = table.parameters, table.shapes
+            shrunk = insertion.shrink_smears(*model, rendered, miscoloured, eye, rule.size)
+            rows = rendered.rows[shrunk]
+            # The index stays valid: it only takes these for larger than they now are.
+            table.shapes[rows] = shapes_of(table.parameters[rows])
+            if rendered.weights[shrunk].sum() > _WORTH_A_SECOND_LOOK * depth.size:
+                image = render(*model, self._index, eye).image
+                unexplained, _ = insertion.compare(image, colour, depth, *limits)
+        return unexplained
+
     def _unpack(self, view: View) -> tuple[np.ndarray, np.ndarray, Eye]:
         height, width = view.depth.shape
         camera = Camera(width, height, *view.intrinsics.tolist())
-        eye = eye_at(camera, view.pose.numpy(), self._settings.near)
+        eye = eye_at(camera, view.pose.numpy(), self._settings.near, self._settings.dilation)
         return view.colour.numpy(), view.depth.numpy(), eye
 
     def _keep(self, mask: np.ndarray) -> None:

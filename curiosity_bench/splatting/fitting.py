@@ -7,15 +7,18 @@ import numpy as np
 from curiosity_bench.kernels import kernel
 from curiosity_bench.splatting.gaussians import (
     HARMONICS,
+    LARGEST_SCALE,
     LOG_SCALE,
     MEAN,
     OPACITY,
     OPACITY_LOGIT,
     ROTATION,
+    SCALE,
 )
 from curiosity_bench.splatting.settings import LearningRates
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+_RUN = 64  # Gaussians
 
 
 def column_rates(rates: LearningRates, width: int) -> np.ndarray:
@@ -58,7 +61,6 @@ def image_gradient(
 
 @kernel
 def add_regularisers(
-    parameters: np.ndarray,
     shapes: np.ndarray,
     opacity_weight: float,
     variance_weight: float,
@@ -66,18 +68,18 @@ def add_regularisers(
     gradient: np.ndarray,
 ) -> None:
     """Of the mean opacity, the mean sample variance of a row's scales, and the largest scale."""
-    count = len(parameters)
-    scales = np.exp(parameters[:, LOG_SCALE : LOG_SCALE + 3])
-    largest = scales.max()
-    ties = (scales == largest).sum()
+    count, largest, ties = len(shapes), shapes[:, LARGEST_SCALE].max(), 0
+    for row in range(count):
+        for axis in range(3):
+            ties += shapes[row, SCALE + axis] == largest
     for row in range(count):
         opacity = shapes[row, OPACITY]
-        gradient[row, OPACITY_LOGIT] += opacity_weight * opacity * (1 - opacity) / count
-        mean = (scales[row, 0] + scales[row, 1] + scales[row, 2]) / 3
+        gradient[row, OPACITY_LOGIT] += opacity_weight / count * opacity * (1 - opacity)
+        mean = (shapes[row, SCALE] + shapes[row, SCALE + 1] + shapes[row, SCALE + 2]) / 3
         for axis in range(3):
-            scale = scales[row, axis]
-            d_scale = variance_weight * (scale - mean) / count
-            d_scale += largest_weight * (scale == largest) / ties
+            scale = shapes[row, SCALE + axis]
+            d_scale = variance_weight / count * (scale - mean)
+            d_scale += largest_weight / ties * (scale == largest)
             gradient[row, LOG_SCALE + axis] += d_scale * scale
 
 
@@ -85,14 +87,16 @@ def add_regularisers(
 def adam_step(
     parameters: np.ndarray, moments: np.ndarray, gradient: np.ndarray, rates: np.ndarray, step: int
 ) -> None:
-    """In place. `moments` is [G, 2, width], and `step` counts from 1."""
-    first_scale, second_scale = 1 / (1 - _BETA1**step), 1 / (1 - _BETA2**step)
-    for row in range(len(parameters)):
-        for column in range(len(rates)):
-            slope = gradient[row, column]
-            first = _BETA1 * moments[row, 0, column] + (1 - _BETA1) * slope
-            second = _BETA2 * moments[row, 1, column] + (1 - _BETA2) * slope * slope
-            if second > 0:
-                moments[row, 0, column], moments[row, 1, column] = first, second
-                size = math.sqrt(second * second_scale) + _EPSILON
-                parameters[row, column] -= rates[column] * first * first_scale / size
+    """In place. `moments` is [G, width, 2], and `step` counts from 1."""
+    # Flat float32 runs, long enough for the compiler to vectorise.
+    values, slopes, pairs = parameters.ravel(), gradient.ravel(), moments.ravel()
+    sizes = np.empty((_RUN, len(rates)), np.float32)
+    sizes[:] = rates / (1 - _BETA1**step)
+    run, second_scale = sizes.ravel(), np.float32(1 / (1 - _BETA2**step))
+    for start in range(0, len(values), len(run)):
+        value, slope, pair = values[start:], slopes[start:], pairs[2 * start :]
+        for i in range(min(len(run), len(value))):
+            pair[2 * i] += np.float32(1 - _BETA1) * (slope[i] - pair[2 * i])
+            pair[2 * i + 1] += np.float32(1 - _BETA2) * (slope[i] * slope[i] - pair[2 * i + 1])
+            spread = math.sqrt(pair[2 * i + 1] * second_scale) + np.float32(_EPSILON)
+            value[i] -= run[i] * pair[2 * i] / spread

@@ -1,26 +1,28 @@
 """A Gaussian as one row of parameters, and the shape that the rasteriser reads.
 
 parameters [G, 11 + 3K]: mean, log scales, quaternion (w, x, y, z), opacity logit, then red, green
-and blue for each of K spherical harmonics. Shapes [G, 11] are derived from them once for all the
-renders between two changes.
+and blue for each of K spherical harmonics. Shapes [G, 14] (mean, covariance, opacity, largest
+scale, scales) are derived from them once for all the renders between two changes.
 """
 
 import math
 
 import numpy as np
 
-from curiosity_bench.kernels import kernel
-from curiosity_bench.vectors import Vector, along, cross, dot, scaled
+from curiosity_bench.kernels import inlined, kernel
+from curiosity_bench.vectors import Vector, along, cross, dot, scaled, triple
 
 MEAN, LOG_SCALE, ROTATION, OPACITY_LOGIT, HARMONICS = 0, 3, 6, 10, 11
-COVARIANCE, OPACITY, LARGEST_SCALE, SHAPE_WIDTH = 3, 9, 10, 11  # xx, xy, xz, yy, yz, zz
+COVARIANCE, OPACITY, LARGEST_SCALE, SCALE, SHAPE_WIDTH = 3, 9, 10, 11, 14
+
+Symmetric = tuple[float, float, float, float, float, float]  # xx, xy, xz, yy, yz, zz
 
 
 def parameter_width(harmonics_degree: int) -> int:
     return HARMONICS + 3 * (harmonics_degree + 1) ** 2
 
 
-@kernel
+@inlined
 def _unit_quaternion(parameters: np.ndarray, row: int) -> tuple[float, float, float, float, float]:
     """w, x, y, z, and the factor that made them unit length."""
     w, x = 0.0 + parameters[row, ROTATION], 0.0 + parameters[row, ROTATION + 1]
@@ -29,7 +31,7 @@ def _unit_quaternion(parameters: np.ndarray, row: int) -> tuple[float, float, fl
     return w * factor, x * factor, y * factor, z * factor, factor
 
 
-@kernel
+@inlined
 def _axes(w: float, x: float, y: float, z: float) -> tuple[Vector, Vector, Vector]:
     """The columns of the rotation matrix."""
     return (
@@ -39,39 +41,40 @@ def _axes(w: float, x: float, y: float, z: float) -> tuple[Vector, Vector, Vecto
     )
 
 
-@kernel
-def covariance_times(shapes: np.ndarray, row: int, vector: Vector) -> Vector:
-    xx, xy = shapes[row, COVARIANCE], shapes[row, COVARIANCE + 1]
-    xz, yy = shapes[row, COVARIANCE + 2], shapes[row, COVARIANCE + 3]
-    yz, zz = shapes[row, COVARIANCE + 4], shapes[row, COVARIANCE + 5]
-    x, y, z = vector
-    return xx * x + xy * y + xz * z, xy * x + yy * y + yz * z, xz * x + yz * y + zz * z
+@inlined
+def symmetric_times(matrix: Symmetric, vector: Vector) -> Vector:
+    xx, xy, xz, yy, yz, zz = matrix
+    return dot((xx, xy, xz), vector), dot((xy, yy, yz), vector), dot((xz, yz, zz), vector)
 
 
-@kernel
-def add_outer(shapes: np.ndarray, row: int, a: Vector, b: Vector) -> None:
-    """Add the upper triangle of a bᵀ to a row's covariance."""
-    shapes[row, COVARIANCE] += a[0] * b[0]
-    shapes[row, COVARIANCE + 1] += a[0] * b[1]
-    shapes[row, COVARIANCE + 2] += a[0] * b[2]
-    shapes[row, COVARIANCE + 3] += a[1] * b[1]
-    shapes[row, COVARIANCE + 4] += a[1] * b[2]
-    shapes[row, COVARIANCE + 5] += a[2] * b[2]
+@inlined
+def outer(a: Vector, b: Vector) -> Symmetric:
+    """The upper triangle of a bᵀ."""
+    return a[0] * b[0], a[0] * b[1], a[0] * b[2], a[1] * b[1], a[1] * b[2], a[2] * b[2]
 
 
-@kernel
 def shapes_of(parameters: np.ndarray) -> np.ndarray:
-    """Covariance = Σₖ scaleₖ² axisₖ axisₖᵀ."""
-    shapes = np.zeros((len(parameters), SHAPE_WIDTH), np.float32)
-    for row in range(len(parameters)):
-        axes = _axes(*_unit_quaternion(parameters, row)[:4])
-        for k in range(3):
-            scale = math.exp(parameters[row, LOG_SCALE + k])
-            add_outer(shapes, row, scaled(axes[k], scale * scale), axes[k])
-            shapes[row, MEAN + k] = parameters[row, MEAN + k]
-            shapes[row, LARGEST_SCALE] = max(shapes[row, LARGEST_SCALE], scale)
-        shapes[row, OPACITY] = 1 / (1 + math.exp(-parameters[row, OPACITY_LOGIT]))
+    shapes = np.empty((len(parameters), SHAPE_WIDTH), np.float32)
+    fill_shapes(parameters, shapes)
     return shapes
+
+
+@kernel
+def fill_shapes(parameters: np.ndarray, shapes: np.ndarray) -> None:
+    """Covariance = Σₖ scaleₖ² axisₖ axisₖᵀ. The calls to exp come first, in a loop of their own,
+    so that they do not hold up the arithmetic."""
+    for row in range(len(parameters)):
+        for k in range(3):
+            shapes[row, MEAN + k] = parameters[row, MEAN + k]
+            shapes[row, SCALE + k] = math.exp(parameters[row, LOG_SCALE + k])
+        shapes[row, OPACITY] = 1 / (1 + math.exp(-parameters[row, OPACITY_LOGIT]))
+    for row in range(len(parameters)):
+        axes, scales = _axes(*_unit_quaternion(parameters, row)[:4]), triple(shapes, row, SCALE)
+        a, b, c = scaled(axes[0], scales[0]), scaled(axes[1], scales[1]), scaled(axes[2], scales[2])
+        first, second, third = outer(a, a), outer(b, b), outer(c, c)
+        for entry in range(6):
+            shapes[row, COVARIANCE + entry] = first[entry] + second[entry] + third[entry]
+        shapes[row, LARGEST_SCALE] = max(scales)
 
 
 @kernel
@@ -80,8 +83,9 @@ def shapes_backward(
 ) -> None:
     """Add to `d_parameters`. `d_shapes` holds the upper triangle of the symmetric gradient."""
     for row in range(len(parameters)):
-        if not d_shapes[row, LARGEST_SCALE]:  # the rasteriser's mark on the rows it drew
+        if not d_shapes[row, OPACITY]:  # no view showed it
             continue
+        d_covariance = triple(d_shapes, row, COVARIANCE) + triple(d_shapes, row, COVARIANCE + 3)
         opacity = shapes[row, OPACITY]
         d_parameters[row, OPACITY_LOGIT] += d_shapes[row, OPACITY] * opacity * (1 - opacity)
         w, x, y, z, factor = _unit_quaternion(parameters, row)
@@ -90,8 +94,7 @@ def shapes_backward(
         torque = (0.0, 0.0, 0.0)
         for k in range(3):
             d_parameters[row, MEAN + k] += d_shapes[row, MEAN + k]
-            variance = math.exp(2 * parameters[row, LOG_SCALE + k])
-            d_axis = scaled(covariance_times(d_shapes, row, axes[k]), 2 * variance)
+            d_axis = scaled(symmetric_times(d_covariance, axes[k]), 2 * shapes[row, SCALE + k] ** 2)
             d_parameters[row, LOG_SCALE + k] += dot(d_axis, axes[k])
             torque = along(torque, cross(axes[k], d_axis), 2 * factor)
         # That turn is the quaternion (0, turn / 2) q, so the gradient is (0, 2 torque) q / |q|.

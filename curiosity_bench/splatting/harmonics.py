@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from curiosity_bench.kernels import kernel
-from curiosity_bench.splatting.gaussians import HARMONICS
+from curiosity_bench.kernels import inlined
+from curiosity_bench.splatting.gaussians import HARMONICS, MEAN
 from curiosity_bench.vectors import Vector, along, dot, scaled, triple
 
 
@@ -43,12 +43,12 @@ _POWERS = np.array([term[1:4] for term in _TERMS])
 _COEFFICIENTS = np.array([term[4] for term in _TERMS])
 
 
-@kernel
+@inlined
 def _monomial(unit: Vector, x: int, y: int, z: int) -> float:
     return unit[0] ** max(x, 0) * unit[1] ** max(y, 0) * unit[2] ** max(z, 0)
 
 
-@kernel
+@inlined
 def colour_towards(parameters: np.ndarray, row: int, direction: Vector) -> Vector:
     """A Gaussian's colour when seen along `direction`, which need not be unit length."""
     colour = along((0.5, 0.5, 0.5), triple(parameters, row, HARMONICS), CONSTANT)
@@ -62,16 +62,16 @@ def colour_towards(parameters: np.ndarray, row: int, direction: Vector) -> Vecto
     return max(colour[0], 0.0), max(colour[1], 0.0), max(colour[2], 0.0)
 
 
-@kernel
+@inlined
 def colour_backward(
     parameters: np.ndarray, row: int, direction: Vector, d_colour: Vector, d_parameters: np.ndarray
-) -> Vector:
-    """Add to `d_parameters`, and return the gradient of `direction`."""
+) -> None:
+    """Add to `d_parameters`. `direction` is the mean's offset from the camera."""
     for channel in range(3):
         d_parameters[row, HARMONICS + channel] += CONSTANT * d_colour[channel]
-    d_unit = (0.0, 0.0, 0.0)
     if parameters.shape[1] == HARMONICS + 3:
-        return d_unit
+        return
+    d_unit = (0.0, 0.0, 0.0)
     inverse_length = 1 / math.sqrt(dot(direction, direction))
     unit = scaled(direction, inverse_length)
     for term, column in enumerate(_COLUMNS):
@@ -87,4 +87,6 @@ def colour_backward(
             )
             d_basis = dot(triple(parameters, row, column), d_colour)
             d_unit = along(d_unit, slope, _COEFFICIENTS[term] * d_basis)
-    return scaled(along(d_unit, unit, -dot(d_unit, unit)), inverse_length)
+    d_mean = scaled(along(d_unit, unit, -dot(d_unit, unit)), inverse_length)
+    for axis in range(3):
+        d_parameters[row, MEAN + axis] += d_mean[axis]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from curiosity_bench.kernels import kernel
+from curiosity_bench.kernels import inlined, kernel
 from curiosity_bench.splatting.gaussians import LARGEST_SCALE, MEAN
-from curiosity_bench.splatting.projection import DILATION, Eye, slope_limits, to_camera
+from curiosity_bench.splatting.projection import REACH, Eye, slope_limits, to_camera
 from curiosity_bench.vectors import Vector, triple
 
-_REACH = 3.33  # standard deviations at which an opaque Gaussian fades to 1/255
 _MIN_CELL = 1.0
 _MAX_CELLS_ACROSS = 32
 _RADIX_BITS = 11
@@ -23,7 +22,7 @@ Side = tuple[float, float, float]
 
 
 class GridIndex(NamedTuple):
-    rows: np.ndarray  # [G] int32, cell by cell
+    rows: np.ndarray  # [G] uint32, cell by cell
     points: np.ndarray  # [G, 4] float32 in the same order: mean and largest scale
     cell_starts: np.ndarray  # [cells + 1] int64
     cells: np.ndarray  # [cells, 4] float32: centre and largest scale
@@ -48,7 +47,7 @@ def build_index(shapes: np.ndarray) -> GridIndex:
     filled = np.cumsum(filled)
     cell_starts = np.append(filled[used], count)
 
-    rows, points = np.empty(count, np.int32), np.empty((count, 4), np.float32)
+    rows, points = np.empty(count, np.uint32), np.empty((count, 4), np.float32)
     for row in range(count):
         slot = filled[cell_of[row]]
         filled[cell_of[row]] += 1
@@ -64,24 +63,24 @@ def build_index(shapes: np.ndarray) -> GridIndex:
     return GridIndex(rows, points, cell_starts, cells, 0.87 * size)
 
 
-@kernel
-def _sides(size: int, focal: float, centre: float) -> Side:
+@inlined
+def _sides(size: int, focal: float, centre: float, dilation: float) -> Side:
     """Along one image axis: the slopes of the view's two sides, widened for the dilation, and how
     far past them a Gaussian of scale 1 can lie and still show."""
-    margin = _REACH * math.sqrt(DILATION)
+    margin = REACH * math.sqrt(dilation)
     lowest, highest = slope_limits(size, focal, centre)
     stretch = math.sqrt(1 + max(lowest**2, highest**2))
-    return (-centre - margin) / focal, (size - centre + margin) / focal, _REACH * stretch
+    return (-centre - margin) / focal, (size - centre + margin) / focal, REACH * stretch
 
 
-@kernel
+@inlined
 def _between(sides: Side, offset: float, depth: float, scale: float, radius: float) -> bool:
     low, high, reach = sides
     slack = reach * scale + radius * math.sqrt(1 + max(low**2, high**2))
     return (offset > low * depth - slack) & (offset < high * depth + slack)
 
 
-@kernel
+@inlined
 def _depth_if_shown(eye: Eye, across: Side, down: Side, mean: Vector, scale: float) -> float:
     x, y, z = to_camera(eye, mean)
     return z * ((z > eye.near) & _between(across, x, z, scale, 0) & _between(down, y, z, scale, 0))
@@ -89,10 +88,10 @@ def _depth_if_shown(eye: Eye, across: Side, down: Side, mean: Vector, scale: flo
 
 @kernel
 def front_to_back(shapes: np.ndarray, index: GridIndex, eye: Eye) -> np.ndarray:
-    """The rows that may touch the image, nearest first."""
+    """The rows that may touch the image, nearest first, as uint32."""
     camera, radius = eye.camera, index.cell_radius
-    across = _sides(camera.width, camera.fx, camera.cx)
-    down = _sides(camera.height, camera.fy, camera.cy)
+    across = _sides(camera.width, camera.fx, camera.cx, eye.dilation)
+    down = _sides(camera.height, camera.fy, camera.cy, eye.dilation)
     rows, points, cell_starts, cells = index.rows, index.points, index.cell_starts, index.cells
     depths = np.zeros(len(shapes), np.float32)
     for cell in range(len(cells)):
@@ -128,4 +127,4 @@ def _sort_positive(depths: np.ndarray) -> np.ndarray:
             spare[starts[key >> shift & mask]] = key
             starts[key >> shift & mask] += 1
         keys, spare = spare, keys
-    return keys & 0xFFFFFFFF
+    return keys.astype(np.uint32)

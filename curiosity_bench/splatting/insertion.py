@@ -1,44 +1,100 @@
-"""New Gaussians from the pixels of an RGB-D frame."""
+"""Adding an RGB-D frame to a model: which pixels it lacks, and the Gaussians for them."""
 
 import math
 
 import numpy as np
 
-from curiosity_bench.kernels import kernel
+from curiosity_bench.kernels import inlined, kernel
 from curiosity_bench.splatting.gaussians import (
     HARMONICS,
+    LARGEST_SCALE,
     LOG_SCALE,
     MEAN,
     OPACITY_LOGIT,
     ROTATION,
 )
 from curiosity_bench.splatting.harmonics import CONSTANT
-from curiosity_bench.splatting.projection import Eye
+from curiosity_bench.splatting.projection import DEPTH, Eye
+from curiosity_bench.splatting.rasteriser import Render, reach_of
 from curiosity_bench.vectors import Vector, along, cross, dot, minus, scaled
 
 
+_FINEST = 0.3  # of the size that the frame itself would give a Gaussian
+_SMEARED_SHARE = 0.15
+_VISIBLE = 0.05  # pixels
+
+
 @kernel
-def unexplained(
+def _worst(errors: np.ndarray, tolerance: float, allowance: float) -> np.ndarray:
+    """[H, W] bool: the squared errors over a limit, which starts at `tolerance`² and falls until
+    the other pixels' errors average no more than `allowance` over the image."""
+    limit = tolerance**2
+    while (errors * (errors <= limit)).mean() > allowance:
+        limit *= 0.7
+    return errors > limit
+
+
+@kernel
+def compare(
     image: np.ndarray,
     colour: np.ndarray,
     depth: np.ndarray,
     min_alpha: float,
     depth_tolerance: float,
     colour_tolerance: float,
-) -> np.ndarray:
-    """[H, W] bool: where the rendered `image` is see-through, lies behind the frame or differs."""
-    result = np.empty(depth.shape, np.bool_)
+    allowance: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two [H, W] masks of the rendered `image`: where new Gaussians would mend it, and where old
+    ones paint it wrongly. The second is empty unless that error is over the allowance."""
+    mendable, painted = np.zeros(depth.shape), np.zeros(depth.shape)
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):
-            alpha, error = image[y, x, 4], 0.0
+            if depth[y, x] <= 0:
+                continue
+            alpha = image[y, x, 4]
+            is_covered = image[y, x, 3] < alpha * depth[y, x] * (1 - depth_tolerance)
             for channel in range(3):
-                error += abs(image[y, x, channel] - colour[y, x, channel] / 255) / 3
-            is_behind = image[y, x, 3] > alpha * depth[y, x] * (1 + depth_tolerance)
-            result[y, x] = alpha < min_alpha or is_behind or error > colour_tolerance
-    return result
+                true = colour[y, x, channel] / 255
+                mendable[y, x] += (image[y, x, channel] - true) ** 2 / 3 * (not is_covered)
+                painted[y, x] += (image[y, x, channel] - alpha * true) ** 2 / 3
+    lacking = (image[:, :, 4] < min_alpha) & (depth > 0)
+    unexplained = lacking | _worst(mendable * ~lacking, colour_tolerance, allowance)
+    if painted.mean() <= allowance:
+        return unexplained, np.zeros(depth.shape, np.bool_)
+    return unexplained, _worst(painted, colour_tolerance, allowance / 2)
 
 
 @kernel
+def shrink_smears(
+    parameters: np.ndarray,
+    shapes: np.ndarray,
+    rendered: Render,
+    miscoloured: np.ndarray,
+    eye: Eye,
+    size: float,
+) -> np.ndarray:
+    """Shrink the Gaussians that lie over miscoloured pixels, in `parameters`: by half, or to the
+    size that this frame would give them if that is less. Returns a mask of `rendered.rows`.
+
+    A Gaussian placed from afar can be wider than the detail that a nearer view shows. It then hides
+    whatever is added behind it, and Adam is too slow to fix that before the view pays many times.
+    """
+    footprint = size * (1 / eye.camera.fx + 1 / eye.camera.fy) / 2
+    shrunk = np.zeros(rendered.rows.shape, np.bool_)
+    for block, lane in np.ndindex(*rendered.rows.shape):
+        row, fitting = rendered.rows[block, lane], footprint * rendered.splats[block, DEPTH, lane]
+        scale = shapes[row, LARGEST_SCALE]
+        if rendered.weights[block, lane] < _VISIBLE or scale < 2 * _FINEST * fitting:
+            continue
+        left, right, top, bottom = reach_of(rendered.splats, block, lane)
+        covered = miscoloured[top:bottom, left:right]
+        if covered.sum() > _SMEARED_SHARE * covered.size:
+            shrunk[block, lane] = True
+            parameters[row, LOG_SCALE:ROTATION] += math.log(min(fitting / scale, 0.5))
+    return shrunk
+
+
+@inlined
 def _point(eye: Eye, depth: np.ndarray, y: int, x: int) -> Vector:
     camera = eye.camera
     ray = along(eye.forward, eye.right, (x + 0.5 - camera.cx) / camera.fx)
@@ -46,7 +102,7 @@ def _point(eye: Eye, depth: np.ndarray, y: int, x: int) -> Vector:
     return along(eye.position, ray, depth[y, x])
 
 
-@kernel
+@inlined
 def _tangent(eye: Eye, depth: np.ndarray, y: int, x: int, down: int, across: int) -> Vector:
     """Towards whichever of two opposite neighbours more surely lies on the pixel's own plane.
     On a plane, inverse depth changes evenly from pixel to pixel."""

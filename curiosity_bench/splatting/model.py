@@ -21,7 +21,7 @@ class View(NamedTuple):
 class SplatModel(Protocol):
     """The Gaussians of one episode and their optimiser."""
 
-    def observe(self, view: View, frame: int, rng: np.random.Generator) -> Tensor:
+    def observe(self, view: View, frame: int, seed: Sequence[int]) -> Tensor:
         """Render the view's pose, and only then add the view. Returns the render, [H, W, 3]."""
 
     def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:

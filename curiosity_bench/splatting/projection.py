@@ -1,16 +1,41 @@
-"""A 3D Gaussian as a 2D one on the image, by gsplat's "classic" rules, and the gradient of that."""
+"""3D Gaussians as 2D ones on the image, by gsplat's "classic" rules, and the gradient of that.
+
+Gaussians go through in blocks of eight: `rows` is [blocks, LANES], and so is each field of the
+splats, [blocks, fields, LANES].
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from curiosity_bench.camera import Camera
-from curiosity_bench.kernels import kernel
-from curiosity_bench.splatting.gaussians import MEAN, add_outer, covariance_times
-from curiosity_bench.vectors import Vector, along, dot, minus, scaled, triple
+from curiosity_bench.kernels import inlined, kernel
+from curiosity_bench.splatting.gaussians import (
+    COVARIANCE,
+    MEAN,
+    OPACITY,
+    Symmetric,
+    outer,
+    symmetric_times,
+)
+from curiosity_bench.splatting.lanes import (
+    LANES,
+    Lanes,
+    clamp,
+    gather,
+    if_less,
+    load,
+    square_root,
+    store,
+)
+from curiosity_bench.vectors import Vector, along, dot, minus, scaled
 
-DILATION = 0.3  # pixels², added to every variance so that nothing falls between pixels
+REACH = 3.33  # standard deviations at which an opaque Gaussian fades to 1/255
 _SLOPE_MARGIN = 0.15  # of the image; further out, the projection's Jacobian stops changing
+
+# A splat: its centre in pixels, depth, inverse covariance, opacity, and the pixels it can reach.
+# In a gradient, UU, UV and VV are those of the covariance itself.
+U, V, DEPTH, UU, UV, VV, SPLAT_OPACITY, LEFT, RIGHT, TOP, BOTTOM = range(11)
 
 
 class Eye(NamedTuple):
@@ -22,81 +47,113 @@ class Eye(NamedTuple):
     down: Vector
     forward: Vector
     near: float
+    dilation: float  # pixels², added to every variance so that nothing falls between pixels
 
 
-class Footprint(NamedTuple):
-    """Centre and covariance in pixels, and depth in metres."""
-
-    u: float
-    v: float
-    depth: float
-    uu: float
-    uv: float
-    vv: float
-
-
-def eye_at(camera: Camera, pose: np.ndarray, near: float) -> Eye:
+def eye_at(camera: Camera, pose: np.ndarray, near: float, dilation: float) -> Eye:
     right, down, forward, position = map(tuple, pose[:3].T.tolist())
-    return Eye(camera, position, right, down, forward, float(near))
+    return Eye(camera, position, right, down, forward, float(near), float(dilation))
 
 
-@kernel
+@inlined
 def to_camera(eye: Eye, point: Vector) -> Vector:
     offset = minus(point, eye.position)
     return dot(offset, eye.right), dot(offset, eye.down), dot(offset, eye.forward)
 
 
-@kernel
+@inlined
 def slope_limits(size: int, focal: float, centre: float) -> tuple[float, float]:
     return (-_SLOPE_MARGIN * size - centre) / focal, ((1 + _SLOPE_MARGIN) * size - centre) / focal
 
 
-@kernel
-def _jacobian(eye: Eye, x: float, y: float, z: float) -> tuple[Vector, Vector, bool, bool]:
-    """How u and v change with a world point, and whether each slope is within its limits."""
-    camera = eye.camera
-    left, right = slope_limits(camera.width, camera.fx, camera.cx)
-    top, bottom = slope_limits(camera.height, camera.fy, camera.cy)
+@inlined
+def _triple(shapes: np.ndarray, rows: np.ndarray, block: int, column: int) -> Vector:
     return (
-        scaled(along(eye.right, eye.forward, -min(max(x / z, left), right)), camera.fx / z),
-        scaled(along(eye.down, eye.forward, -min(max(y / z, top), bottom)), camera.fy / z),
-        left <= x / z <= right,
-        top <= y / z <= bottom,
+        gather(shapes, rows, block, column),
+        gather(shapes, rows, block, column + 1),
+        gather(shapes, rows, block, column + 2),
     )
+
+
+@inlined
+def _covariance(shapes: np.ndarray, rows: np.ndarray, block: int) -> Symmetric:
+    return _triple(shapes, rows, block, COVARIANCE) + _triple(shapes, rows, block, COVARIANCE + 3)
+
+
+@inlined
+def _jacobian_row(
+    axis: Vector, forward: Vector, slope: Lanes, limits: tuple[float, float], zoom: Lanes
+) -> tuple[Vector, Lanes]:
+    """How one image coordinate changes with a world point; and 1 where the slope is within its
+    limits, else 0."""
+    is_free = if_less(slope, limits[0], 0, if_less(limits[1], slope, 0, 1))
+    return scaled(along(axis, forward, 0 - clamp(slope, *limits)), zoom), is_free
+
+
+@inlined
+def _jacobian(eye: Eye, x: Lanes, y: Lanes, z: Lanes) -> tuple[Vector, Lanes, Vector, Lanes]:
+    width, height, fx, fy, cx, cy = eye.camera
+    across = _jacobian_row(eye.right, eye.forward, x / z, slope_limits(width, fx, cx), fx / z)
+    down = _jacobian_row(eye.down, eye.forward, y / z, slope_limits(height, fy, cy), fy / z)
+    return across[0], across[1], down[0], down[1]
 
 
 @kernel
-def project(shapes: np.ndarray, row: int, eye: Eye) -> Footprint:
-    x, y, z = to_camera(eye, triple(shapes, row, MEAN))
-    along_u, along_v, _, _ = _jacobian(eye, x, y, z)
-    spread_u = covariance_times(shapes, row, along_u)
-    return Footprint(
-        eye.camera.fx * x / z + eye.camera.cx,
-        eye.camera.fy * y / z + eye.camera.cy,
-        z,
-        dot(along_u, spread_u) + DILATION,
-        dot(along_v, spread_u),
-        dot(along_v, covariance_times(shapes, row, along_v)) + DILATION,
-    )
+def project(shapes: np.ndarray, rows: np.ndarray, eye: Eye) -> np.ndarray:
+    splats = np.empty((len(rows), BOTTOM + 1, LANES), np.float32)
+    width, height, fx, fy, cx, cy = eye.camera
+    for block in range(len(rows)):
+        x, y, z = to_camera(eye, _triple(shapes, rows, block, MEAN))
+        along_u, _, along_v, _ = _jacobian(eye, x, y, z)
+        covariance = _covariance(shapes, rows, block)
+        spread_u = symmetric_times(covariance, along_u)
+        uu, uv = dot(along_u, spread_u) + eye.dilation, dot(along_v, spread_u)
+        vv = dot(along_v, symmetric_times(covariance, along_v)) + eye.dilation
+        u, v, inverse = fx * (x / z) + cx, fy * (y / z) + cy, 1 / (uu * vv - uv * uv)
+        reach_u, reach_v = REACH * square_root(uu), REACH * square_root(vv)
+        store(splats, block, U, 0, u)
+        store(splats, block, V, 0, v)
+        store(splats, block, DEPTH, 0, z)
+        store(splats, block, UU, 0, vv * inverse)
+        store(splats, block, UV, 0, (0 - uv) * inverse)
+        store(splats, block, VV, 0, uu * inverse)
+        store(splats, block, SPLAT_OPACITY, 0, gather(shapes, rows, block, OPACITY))
+        store(splats, block, LEFT, 0, clamp(u + 0.5 - reach_u, 0, width))
+        store(splats, block, RIGHT, 0, clamp(u + 0.5 + reach_u, 0, width))
+        store(splats, block, TOP, 0, clamp(v + 0.5 - reach_v, 0, height))
+        store(splats, block, BOTTOM, 0, clamp(v + 0.5 + reach_v, 0, height))
+    return splats
 
 
 @kernel
 def project_backward(
-    shapes: np.ndarray, row: int, eye: Eye, d: Footprint, d_shapes: np.ndarray
+    shapes: np.ndarray, rows: np.ndarray, eye: Eye, d_splats: np.ndarray, d_shapes: np.ndarray
 ) -> None:
-    """Add to `d_shapes`, given the gradient `d` of the footprint."""
-    x, y, z = to_camera(eye, triple(shapes, row, MEAN))
-    along_u, along_v, x_is_free, y_is_free = _jacobian(eye, x, y, z)
-    pull_u = along(scaled(along_u, d.uu), along_v, d.uv / 2)
-    pull_v = along(scaled(along_v, d.vv), along_u, d.uv / 2)
-    add_outer(d_shapes, row, pull_u, along_u)
-    add_outer(d_shapes, row, pull_v, along_v)
+    """Add to `d_shapes`."""
+    d_block = np.empty((1, OPACITY + 1, LANES), np.float32)
+    for block in range(len(rows)):
+        x, y, z = to_camera(eye, _triple(shapes, rows, block, MEAN))
+        along_u, x_is_free, along_v, y_is_free = _jacobian(eye, x, y, z)
+        half_d_uv = load(d_splats, block, UV, 0) * 0.5
+        pull_u = along(scaled(along_u, load(d_splats, block, UU, 0)), along_v, half_d_uv)
+        pull_v = along(scaled(along_v, load(d_splats, block, VV, 0)), along_u, half_d_uv)
+        from_u, from_v = outer(pull_u, along_u), outer(pull_v, along_v)
+        for entry in range(6):
+            store(d_block, 0, COVARIANCE + entry, 0, from_u[entry] + from_v[entry])
 
-    d_along_u = scaled(covariance_times(shapes, row, pull_u), 2.0)
-    d_along_v = scaled(covariance_times(shapes, row, pull_v), 2.0)
-    d_x = eye.camera.fx / z * (d.u - x_is_free * dot(d_along_u, eye.forward) / z)
-    d_y = eye.camera.fy / z * (d.v - y_is_free * dot(d_along_v, eye.forward) / z)
-    d_z = d.depth - (dot(d_along_u, along_u) + dot(d_along_v, along_v) + d_x * x + d_y * y) / z
-    d_mean = along(along(scaled(eye.right, d_x), eye.down, d_y), eye.forward, d_z)
-    for axis in range(3):
-        d_shapes[row, MEAN + axis] += d_mean[axis]
+        covariance = _covariance(shapes, rows, block)
+        d_along_u = scaled(symmetric_times(covariance, pull_u), 2.0)
+        d_along_v = scaled(symmetric_times(covariance, pull_v), 2.0)
+        d_u = load(d_splats, block, U, 0) - x_is_free * dot(d_along_u, eye.forward) / z
+        d_v = load(d_splats, block, V, 0) - y_is_free * dot(d_along_v, eye.forward) / z
+        d_x, d_y = eye.camera.fx / z * d_u, eye.camera.fy / z * d_v
+        shrinking = dot(d_along_u, along_u) + dot(d_along_v, along_v) + d_x * x + d_y * y
+        d_z = load(d_splats, block, DEPTH, 0) - shrinking / z
+        d_mean = along(along(scaled(eye.right, d_x), eye.down, d_y), eye.forward, d_z)
+        for axis in range(3):
+            store(d_block, 0, MEAN + axis, 0, d_mean[axis])
+        store(d_block, 0, OPACITY, 0, load(d_splats, block, SPLAT_OPACITY, 0))
+        for lane in range(LANES):
+            row = rows[block, lane]
+            for column in range(OPACITY + 1):
+                d_shapes[row, column] += d_block[0, column, lane]

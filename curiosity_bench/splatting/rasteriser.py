@@ -1,108 +1,201 @@
 """The CPU rasteriser: alpha compositing with gsplat's thresholds, forward and backward.
 
 A GPU gives each pixel a list of Gaussians. One core does better by taking the Gaussians nearest
-first and painting each into the few pixels that it covers.
+first and painting each into the few rows that it covers, eight pixels at a time.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from curiosity_bench.kernels import kernel
-from curiosity_bench.splatting.gaussians import LARGEST_SCALE, MEAN, OPACITY
+from curiosity_bench.kernels import inlined, kernel
+from curiosity_bench.splatting import projection
+from curiosity_bench.splatting.gaussians import MEAN
 from curiosity_bench.splatting.harmonics import colour_backward, colour_towards
 from curiosity_bench.splatting.index import GridIndex, front_to_back
-from curiosity_bench.splatting.projection import Eye, Footprint, project, project_backward
+from curiosity_bench.splatting.lanes import LANES, Lanes, if_less, lane_numbers, load, store, total
+from curiosity_bench.splatting.projection import DEPTH, SPLAT_OPACITY, UU, UV, VV, Eye, U, V
 from curiosity_bench.vectors import minus, triple
 
 MIN_ALPHA = 1 / 255
 MAX_ALPHA = 0.999
 MIN_TRANSMITTANCE = 1e-4
-_OPEN = 2**31 - 1
+_CROWDED = 4  # Gaussians a pixel, after which enough are hidden to make checking worthwhile
+
+# A canvas is [H, planes, W + LANES] float32. Its first five planes are those of an image.
+_RED, _GREEN, _BLUE, _DEPTH, _ALPHA, _TRANSMITTANCE, _BEHIND = range(7)
 
 
 class Render(NamedTuple):
     image: np.ndarray  # [H, W, 5]: red, green, blue, depth and 1, each weighted by visibility
-    rows: np.ndarray  # [D]: the Gaussians drawn, nearest first
-    weights: np.ndarray  # [D]: the visibility of each, summed over pixels
-    ends: np.ndarray  # [H, W]: a pixel took nothing from this position in `rows` on
+    rows: np.ndarray  # [blocks, LANES]: the Gaussians in view, nearest first, then padding
+    weights: np.ndarray  # [blocks, LANES]: the visibility of each, summed over pixels
+    splats: np.ndarray  # [blocks, fields, LANES]
+    colours: np.ndarray  # [blocks, 3, LANES]
 
 
-class _Ellipse(NamedTuple):
-    """alpha = opacity exp(-power), where power = (a du² + c dv²) / 2 + b du dv."""
-
-    a: float
-    b: float
-    c: float
-    max_power: float  # beyond it, alpha is under MIN_ALPHA
-    left: int
-    right: int
-    top: int
-    bottom: int
+class _Splat(NamedTuple):
+    u: np.float32
+    v: np.float32
+    uu: np.float32
+    uv: np.float32
+    vv: np.float32
+    opacity: np.float32
 
 
-@kernel
-def _ellipse(footprint: Footprint, opacity: float, width: int, height: int) -> _Ellipse:
-    u, v, _, uu, uv, vv = footprint
-    inverse = 1 / (uu * vv - uv * uv)
-    max_power = math.log(np.float32(opacity / MIN_ALPHA))
-    reach_u, reach_v = math.sqrt(2 * max(max_power, 0) * uu), math.sqrt(2 * max(max_power, 0) * vv)
-    return _Ellipse(
-        vv * inverse,
-        -uv * inverse,
-        uu * inverse,
-        max_power,
-        max(math.ceil(u - 0.5 - reach_u), 0),
-        min(math.floor(u + 0.5 + reach_u), width),
-        max(math.ceil(v - 0.5 - reach_v), 0),
-        min(math.floor(v + 0.5 + reach_v), height),
+@inlined
+def _splat(splats: np.ndarray, block: int, lane: int) -> _Splat:
+    return _Splat(
+        splats[block, U, lane],
+        splats[block, V, lane],
+        splats[block, UU, lane],
+        splats[block, UV, lane],
+        splats[block, VV, lane],
+        splats[block, SPLAT_OPACITY, lane],
     )
 
 
+@inlined
+def reach_of(splats: np.ndarray, block: int, lane: int) -> tuple[int, int, int, int]:
+    return (
+        int(splats[block, projection.LEFT, lane]),
+        int(splats[block, projection.RIGHT, lane]),
+        int(splats[block, projection.TOP, lane]),
+        int(splats[block, projection.BOTTOM, lane]),
+    )
+
+
+@inlined
+def _falloff(squared_distance: Lanes) -> Lanes:
+    """exp(-d² / 2) to within 2e-6, as the 16th power of a Taylor series. Past 3.5 standard
+    deviations, where alpha is cut to zero anyway, it stays level."""
+    x = if_less(squared_distance, 12.25, squared_distance, 12.25) * (-1 / 32)
+    square = x * x
+    value = (1 + x) + square * ((1 / 2 + x * (1 / 6)) + square * (1 / 24 + x * (1 / 120)))
+    for _ in range(4):
+        value = value * value
+    return value
+
+
+@inlined
+def _blend(canvas: np.ndarray, y: int, x: int, splat: _Splat) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Put a Gaussian behind what eight pixels hold. Returns its weight and alpha at each, and the
+    two parts of covariance⁻¹ × offset. A pixel that is done has transmittance 0."""
+    du, dv = splat.u - (lane_numbers() + 0.5 + x), splat.v - (np.float32(y) + np.float32(0.5))
+    slope_u, slope_v = du * splat.uu + splat.uv * dv, du * splat.uv + splat.vv * dv
+    alpha = _falloff(du * slope_u + slope_v * dv) * splat.opacity
+    alpha = if_less(alpha, MIN_ALPHA, 0, if_less(alpha, MAX_ALPHA, alpha, MAX_ALPHA))
+    before = load(canvas, y, _TRANSMITTANCE, x)
+    after = before * (1 - alpha)
+    store(canvas, y, _TRANSMITTANCE, x, if_less(MIN_TRANSMITTANCE, after, after, 0))
+    return if_less(MIN_TRANSMITTANCE, after, before * alpha, 0), alpha, slope_u, slope_v
+
+
+@inlined
+def _is_hidden(canvas: np.ndarray, left: int, right: int, top: int, bottom: int) -> bool:
+    light = lane_numbers() * 0
+    for x in range(left, right, LANES):
+        for y in range(top, bottom):
+            light = light + load(canvas, y, _TRANSMITTANCE, x)
+    return total(light) == 0
+
+
 @kernel
-def _power(ellipse: _Ellipse, du: float, dv: float) -> float:
-    return (ellipse.a * du * du + ellipse.c * dv * dv) / 2 + ellipse.b * du * dv
+def _blank_canvas(width: int, height: int) -> np.ndarray:
+    """The padding on the right starts out done, so that lanes past the edge add nothing."""
+    canvas = np.zeros((height, _BEHIND + 1, width + LANES), np.float32)
+    canvas[:, _TRANSMITTANCE, :width] = 1
+    return canvas
+
+
+@kernel
+def _colours(parameters: np.ndarray, rows: np.ndarray, eye: Eye) -> np.ndarray:
+    colours = np.empty((len(rows), 3, LANES), np.float32)
+    for block in range(len(rows)):
+        for lane in range(LANES):
+            direction = minus(triple(parameters, rows[block, lane], MEAN), eye.position)
+            colour = colour_towards(parameters, rows[block, lane], direction)
+            for channel in range(3):
+                colours[block, channel, lane] = colour[channel]
+    return colours
 
 
 @kernel
 def render(parameters: np.ndarray, shapes: np.ndarray, index: GridIndex, eye: Eye) -> Render:
     width, height = eye.camera.width, eye.camera.height
-    image = np.zeros((height, width, 5))
-    ends = np.full((height, width), _OPEN, np.int32)
-    candidates = front_to_back(shapes, index, eye)
-    rows, weights = np.empty_like(candidates), np.empty(len(candidates), np.float32)
-    drawn, open_pixels = 0, width * height
-    for row in candidates:
-        footprint, opacity = project(shapes, row, eye), shapes[row, OPACITY]
-        ellipse = _ellipse(footprint, opacity, width, height)
-        colour, total = (0.0, 0.0, 0.0), 0.0
-        for y in range(ellipse.top, ellipse.bottom):
-            for x in range(ellipse.left, ellipse.right):
-                if ends[y, x] != _OPEN:
-                    continue
-                power = _power(ellipse, footprint.u - x - 0.5, footprint.v - y - 0.5)
-                if power > ellipse.max_power:
-                    continue
-                alpha = min(opacity * math.exp(np.float32(-power)), MAX_ALPHA)
-                transmittance = 1 - image[y, x, 4]
-                if transmittance * (1 - alpha) <= MIN_TRANSMITTANCE:
-                    ends[y, x] = drawn
-                    open_pixels -= 1
-                    continue
-                if total == 0:
-                    direction = minus(triple(shapes, row, MEAN), eye.position)
-                    colour = colour_towards(parameters, row, direction)
-                weight = alpha * transmittance
-                for channel, value in enumerate((*colour, footprint.depth, 1.0)):
-                    image[y, x, channel] += weight * value
-                total += weight
-        if total > 0:
-            rows[drawn], weights[drawn] = row, total
-            drawn += 1
-        if not open_pixels:
-            break
-    return Render(image, rows[:drawn], weights[:drawn], ends)
+    order = front_to_back(shapes, index, eye)
+    padding = order[:1].repeat(-len(order) % LANES)
+    rows = np.concatenate((order, padding)).reshape(-1, LANES)
+    splats, colours = projection.project(shapes, rows, eye), _colours(parameters, rows, eye)
+    canvas, weights = _blank_canvas(width, height), np.zeros(rows.shape, np.float32)
+    for position in range(len(order)):
+        block, lane = divmod(position, LANES)
+        left, right, top, bottom = reach_of(splats, block, lane)
+        if position > _CROWDED * width * height and _is_hidden(canvas, left, right, top, bottom):
+            continue
+        splat, depth = _splat(splats, block, lane), splats[block, DEPTH, lane]
+        red, green, blue = colours[block, 0, lane], colours[block, 1, lane], colours[block, 2, lane]
+        visibility = lane_numbers() * 0
+        for x in range(left, right, LANES):
+            for y in range(top, bottom):
+                weight, _, _, _ = _blend(canvas, y, x, splat)
+                for plane, value in enumerate((red, green, blue, depth, np.float32(1))):
+                    store(canvas, y, plane, x, load(canvas, y, plane, x) + weight * value)
+                visibility = visibility + weight
+        weights[block, lane] = total(visibility)
+    image = np.ascontiguousarray(canvas[:, :5, :width].transpose(0, 2, 1))
+    return Render(image, rows, weights, splats, colours)
+
+
+@kernel
+def _composite_backward(rendered: Render, d_image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gradients of the splats and of their colours, by painting them all again."""
+    height, width, _ = d_image.shape
+    splats, colours, weights = rendered.splats, rendered.colours, rendered.weights
+    d_splats = np.zeros((len(splats), SPLAT_OPACITY + 1, LANES), np.float32)
+    d_colours = np.zeros_like(colours)
+    canvas = _blank_canvas(width, height)
+    canvas[:, :5, :width] = d_image.transpose(0, 2, 1)
+    # What the Gaussians not yet visited add to the loss at each pixel, to first order.
+    canvas[:, _BEHIND, :width] = (rendered.image * d_image).sum(axis=2)
+    for position in range(weights.size):
+        block, lane = divmod(position, LANES)
+        left, right, top, bottom = reach_of(splats, block, lane)
+        if not weights[block, lane] and _is_hidden(canvas, left, right, top, bottom):
+            continue
+        splat, depth = _splat(splats, block, lane), splats[block, DEPTH, lane]
+        red, green, blue = colours[block, 0, lane], colours[block, 1, lane], colours[block, 2, lane]
+        d_red = d_green = d_blue = d_depth = lane_numbers() * 0
+        d_log_opacity = d_u = d_v = d_uu = d_uv = d_vv = d_red
+        for x in range(left, right, LANES):
+            for y in range(top, bottom):
+                weight, alpha, slope_u, slope_v = _blend(canvas, y, x, splat)
+                by_red = weight * load(canvas, y, _RED, x)
+                by_green = weight * load(canvas, y, _GREEN, x)
+                by_blue = weight * load(canvas, y, _BLUE, x)
+                by_depth = weight * load(canvas, y, _DEPTH, x)
+                own = weight * load(canvas, y, _ALPHA, x) + by_depth * depth
+                own = own + by_red * red + by_green * green + by_blue * blue
+                behind = load(canvas, y, _BEHIND, x) - own
+                store(canvas, y, _BEHIND, x, behind)
+                d_red, d_green, d_blue = d_red + by_red, d_green + by_green, d_blue + by_blue
+                d_depth = d_depth + by_depth
+
+                # More alpha shows more of this Gaussian and less of all behind it.
+                d_log_alpha = if_less(alpha, MAX_ALPHA, own - behind * (alpha / (1 - alpha)), 0)
+                d_log_alpha = if_less(0, weight, d_log_alpha, 0)
+                # d log alpha = -slope · d offset + slopeᵀ d covariance slope / 2.
+                pull_u, pull_v = d_log_alpha * slope_u, d_log_alpha * slope_v
+                d_log_opacity, d_u, d_v = d_log_opacity + d_log_alpha, d_u - pull_u, d_v - pull_v
+                d_uu, d_vv = d_uu + pull_u * slope_u, d_vv + pull_v * slope_v
+                d_uv = d_uv + pull_u * slope_v
+        if weights[block, lane]:
+            sums = d_u, d_v, d_depth, d_uu * 0.5, d_uv, d_vv * 0.5, d_log_opacity / splat.opacity
+            for field in range(len(sums)):
+                d_splats[block, field, lane] = total(sums[field])
+            for channel, d_channel in enumerate((d_red, d_green, d_blue)):
+                d_colours[block, channel, lane] = total(d_channel)
+    return d_splats, d_colours
 
 
 @kernel
@@ -115,49 +208,19 @@ def render_backward(
     d_shapes: np.ndarray,
     d_parameters: np.ndarray,
 ) -> None:
-    """Given the gradient of the image, add that of the colours to `d_parameters` and the rest to
-    `d_shapes`, from where `shapes_backward` takes it once all views are in."""
-    width, height, ends = eye.camera.width, eye.camera.height, rendered.ends
-    transmittances = np.ones((height, width))
-    # What the Gaussians not yet visited add to the loss at each pixel, to first order.
-    behind = (rendered.image * d_image).sum(axis=2)
-    for position, row in enumerate(rendered.rows):
-        footprint, opacity = project(shapes, row, eye), shapes[row, OPACITY]
-        ellipse = _ellipse(footprint, opacity, width, height)
-        direction = minus(triple(shapes, row, MEAN), eye.position)
-        red, green, blue = colour_towards(parameters, row, direction)
-        d_red = d_green = d_blue = d_depth = 0.0
-        d_log_opacity = d_u = d_v = d_uu = d_uv = d_vv = 0.0
-        for y in range(ellipse.top, ellipse.bottom):
-            for x in range(ellipse.left, ellipse.right):
-                du, dv = footprint.u - x - 0.5, footprint.v - y - 0.5
-                power = _power(ellipse, du, dv)
-                if position >= ends[y, x] or power > ellipse.max_power:
-                    continue
-                alpha = min(opacity * math.exp(np.float32(-power)), MAX_ALPHA)
-                weight = alpha * transmittances[y, x]
-                transmittances[y, x] -= weight
-                d_red += weight * d_image[y, x, 0]
-                d_green += weight * d_image[y, x, 1]
-                d_blue += weight * d_image[y, x, 2]
-                d_depth += weight * d_image[y, x, 3]
-                own = red * d_image[y, x, 0] + green * d_image[y, x, 1] + blue * d_image[y, x, 2]
-                own = weight * (own + footprint.depth * d_image[y, x, 3] + d_image[y, x, 4])
-                behind[y, x] -= own
-                if alpha < MAX_ALPHA:
-                    d_log_alpha = own - behind[y, x] * alpha / (1 - alpha)
-                    # With s = covariance⁻¹ offset: d power = s·d offset - sᵀ d covariance s / 2.
-                    s_u, s_v = ellipse.a * du + ellipse.b * dv, ellipse.b * du + ellipse.c * dv
-                    d_log_opacity += d_log_alpha
-                    d_u -= d_log_alpha * s_u
-                    d_v -= d_log_alpha * s_v
-                    d_uu += d_log_alpha * s_u * s_u / 2
-                    d_uv += d_log_alpha * s_u * s_v
-                    d_vv += d_log_alpha * s_v * s_v / 2
-        project_backward(shapes, row, eye, Footprint(d_u, d_v, d_depth, d_uu, d_uv, d_vv), d_shapes)
-        d_colour = d_red * (red > 0), d_green * (green > 0), d_blue * (blue > 0)
-        d_direction = colour_backward(parameters, row, direction, d_colour, d_parameters)
-        for axis in range(3):
-            d_shapes[row, MEAN + axis] += d_direction[axis]
-        d_shapes[row, OPACITY] += d_log_opacity / opacity
-        d_shapes[row, LARGEST_SCALE] = 1
+    """Given the gradient of the image, add what comes through the colours to `d_parameters` and
+    the rest to `d_shapes`, from where `shapes_backward` takes it once all views are in."""
+    d_splats, d_colours = _composite_backward(rendered, d_image)
+    rows = rendered.rows
+    projection.project_backward(shapes, rows, eye, d_splats, d_shapes)
+    d_colours *= rendered.colours > 0
+    for block in range(len(rows)):
+        for lane in range(LANES):
+            row = rows[block, lane]
+            d_colour = (
+                d_colours[block, 0, lane],
+                d_colours[block, 1, lane],
+                d_colours[block, 2, lane],
+            )
+            direction = minus(triple(shapes, row, MEAN), eye.position)
+            colour_backward(parameters, row, direction, d_colour, d_parameters)

@@ -17,10 +17,11 @@ class Insertion:
     size: Positive  # standard deviation, in pixel footprints
     max_size: Positive
     thickness: Annotated[float, Field(gt=0, le=1)]  # along the surface normal, as a share of size
-    # A pixel is unexplained if the render is more transparent, further away or more off-colour.
+    # The rest define `pixels: unexplained`.
     min_alpha: NonNegative
-    depth_tolerance: NonNegative  # as a share of the depth
-    colour_tolerance: NonNegative
+    colour_tolerance: Positive
+    allowance: Positive  # the mean squared error that a frame may be left with
+    depth_tolerance: NonNegative  # a render nearer by this share of the depth hides the pixel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +62,7 @@ class SplatSettings:
     harmonics_degree: Annotated[int, Field(ge=0, le=3)]
     max_scale: Positive
     near: Positive
+    dilation: Positive  # pixels², gsplat's eps2d
     insertion: Insertion
     learning_rates: LearningRates
     loss: LossWeights

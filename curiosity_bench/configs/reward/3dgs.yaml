@@ -13,9 +13,10 @@ splats:
   insertion:
     max_per_frame: 5000
     min_depth: 0.1
-    min_alpha: 0.8
+    min_alpha: 0.4
     depth_tolerance: 0.1
-    colour_tolerance: 0.15
+    colour_tolerance: 0.35
+    allowance: 0.01
   learning_rates:
     means: 5.0e-5
     scales: 1.0e-2

@@ -4,15 +4,15 @@ import numpy as np
 
 from curiosity_bench.envs.drone.mesh import spanning
 from curiosity_bench.vectors import Vector, along, corner, cross, dot, minus
-from curiosity_bench.kernels import kernel
+from curiosity_bench.kernels import inlined, kernel
 
 
-@kernel
+@inlined
 def _clamp(value: float) -> float:
     return min(max(value, 0.0), 1.0)
 
 
-@kernel
+@inlined
 def _segment_gap_squared(start: Vector, move: Vector, other: Vector, edge: Vector) -> float:
     """The least squared distance between `start + s * move` and `other + t * edge`, 0 ≤ s, t ≤ 1."""
     offset = minus(start, other)
@@ -26,7 +26,7 @@ def _segment_gap_squared(start: Vector, move: Vector, other: Vector, edge: Vecto
     return dot(gap, gap)
 
 
-@kernel
+@inlined
 def _is_over(point: Vector, a: Vector, b: Vector, c: Vector, normal: Vector) -> bool:
     return (
         dot(cross(minus(b, a), minus(point, a)), normal) >= 0
@@ -35,7 +35,7 @@ def _is_over(point: Vector, a: Vector, b: Vector, c: Vector, normal: Vector) -> 
     )
 
 
-@kernel
+@inlined
 def _touches(start: Vector, end: Vector, radius: float, a: Vector, b: Vector, c: Vector) -> bool:
     move = minus(end, start)
     for tail, head in ((a, b), (b, c), (c, a)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from curiosity_bench.kernels import kernel
+from curiosity_bench.kernels import inlined
 
 
 class Textures(NamedTuple):
@@ -36,7 +36,7 @@ def pack_textures(images: Sequence[Image.Image]) -> Textures:
     )
 
 
-@kernel
+@inlined
 def _bilinear(textures: Textures, level: int, u: float, v: float) -> tuple[float, float, float]:
     start, width = textures.levels[level, 0], textures.levels[level, 1]
     height = textures.levels[level, 2]
@@ -59,7 +59,7 @@ def _bilinear(textures: Textures, level: int, u: float, v: float) -> tuple[float
     return red, green, blue
 
 
-@kernel
+@inlined
 def sample_texture(
     textures: Textures,
     texture: int,

@@ -7,6 +7,7 @@ splats:
   harmonics_degree: 3
   max_scale: 0.025
   near: 0.01
+  dilation: 0.3
   insertion:
     pixels: all
     opacity: 0.5

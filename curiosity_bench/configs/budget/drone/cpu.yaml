@@ -8,7 +8,7 @@ env:
   protocol: cpu
 
 train:
-  steps: 400_000
+  steps: 300_000
   envs: 32
   rollout_steps: 32
   epochs: 2
