@@ -137,7 +137,7 @@ class Environment(VectorEnv, ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Rollout:
-    """Transitions `observations[t] --actions[t]--> next_observations[t]`; none spans two episodes."""
+    """`actions[t]` leads from `observations[t]` to `next_observations[t]`, within one episode."""
 
     observations: Mapping[str, Tensor]  # [T, N, ...]
     actions: Tensor  # [T, N] int64

@@ -10,20 +10,32 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_pool = ThreadPoolExecutor(1)
+_threads, _pool = 1, ThreadPoolExecutor(1)
 
 
 def use_threads(count: int) -> None:
     """Give `count` threads to both torch and `thread_map`."""
-    global _pool
+    global _threads, _pool
     _pool.shutdown()
-    _pool = ThreadPoolExecutor(count)
+    _threads, _pool = count, ThreadPoolExecutor(count)
     torch.set_num_threads(count)
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Results in the order of `items`. `function` must not call `thread_map` itself."""
-    return list(_pool.map(function, items))
+    # One task a thread, the caller's included: a future costs as much as a small item does.
+    waiting = iter(list(enumerate(items)))
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        for position, item in waiting:
+            results[position] = function(item)
+
+    helpers = [_pool.submit(work) for _ in range(_threads - 1)]
+    work()
+    for helper in helpers:
+        helper.result()
+    return [results[position] for position in range(len(results))]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A frame encoder, a GRU, and linear actor and critic heads."""
+"""A frame encoder, a GRU, and linear actor and critic heads that read both."""
 
 import torch
 from torch import nn
@@ -31,9 +31,9 @@ class GRUAgent(Agent):
         actions = len(specs.actions)
         self.encoder = FrameEncoder(specs.channels[OBSERVATION], convolutions, features)
         self.memory = EpisodeGRU(features + actions + 1, hidden)
-        self.actor = orthogonal(nn.Linear(hidden, actions), gain=0.01)
+        self.actor = orthogonal(nn.Linear(features + hidden, actions), gain=0.01)
         # From zero, the head of a stream that never pays adds exactly nothing to learning.
-        self.critic = orthogonal(nn.Linear(hidden, len(STREAMS)), gain=0)
+        self.critic = orthogonal(nn.Linear(features + hidden, len(STREAMS)), gain=0)
 
     def initial_state(self, num_envs: int) -> AgentState:
         return {"hidden": torch.zeros(num_envs, self.memory.hidden)}
@@ -43,7 +43,8 @@ class GRUAgent(Agent):
         actions = functional.one_hot(inputs.previous_actions, len(self.specs.actions) + 1)
         tokens = torch.cat([frames, actions], -1)
         hidden = self.memory(tokens, inputs.episode_starts, state["hidden"])  # [T, N, hidden]
-        return AgentOutput(self.actor(hidden), self.critic(hidden)), {"hidden": hidden[-1]}
+        both = torch.cat([frames, hidden], -1)
+        return AgentOutput(self.actor(both), self.critic(both)), {"hidden": hidden[-1]}
 
     def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
         sequence = AgentInput(

@@ -60,7 +60,7 @@ def parse_overrides(arguments: Sequence[str]) -> Overrides:
         if key in PATH_KEYS and value != "null":
             # Hydra's users quote awkward paths a second time, which is harmless here.
             unquoted = value[1:-1] if value[0] == value[-1] in "'\"" else value
-            value = os.path.abspath(os.path.expanduser(unquoted))
+            value = str(Path(unquoted).expanduser().absolute())
         overrides[key] = value
     return overrides
 

@@ -86,7 +86,7 @@ def current_commit() -> str | None:
     if not (checkout / ".git").exists():
         return None
     try:
-        describe = ["git", "-C", checkout, "describe", "--always", "--dirty", "--abbrev=12"]
+        describe = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=12"]
         return subprocess.run(describe, capture_output=True, text=True).stdout.strip() or None
     except OSError:
         return None

@@ -1,5 +1,6 @@
 """`run`: train, score, and write a run folder."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,7 @@ def _train(experiment: Experiment, folder: Path) -> Record:
     else:
         notice(f"Starting {folder}. The first run on a machine also compiles, for about a minute.")
     use_threads(settings.threads or threads)
+    gc.freeze()  # or each full collection during training walks through all that was imported
     parts = experiment.env, experiment.agent, experiment.reward, experiment.stream
     trainer = Trainer(*parts, settings.train, experiment.seeds)
     with progress_bar("training", "steps", done, settings.train.total_steps) as advance:

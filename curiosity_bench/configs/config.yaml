@@ -17,7 +17,6 @@ train:
   weight_decay: 0.0
   max_gradient_norm: 0.5
   clip: 0.2
-  value_weight: 0.5
   standardise_advantages: rollout
   intrinsic_weight: 1.0
   extrinsic_weight: 0.0

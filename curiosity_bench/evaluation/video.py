@@ -85,7 +85,6 @@ def save_video(
     moments = list(_replay(env, reward, episode, seed, steps))
     if not moments:
         return
-    with replacing(path) as partial:
-        with imageio.get_writer(partial, fps=12, macro_block_size=8) as video:
-            for step in range(len(moments)):
-                video.append_data(_frame(moments, step))
+    with replacing(path) as partial, imageio.get_writer(partial, fps=12, macro_block_size=8) as out:
+        for step in range(len(moments)):
+            out.append_data(_frame(moments, step))

@@ -40,19 +40,21 @@ class FrameEncoder(nn.Module):
                         f"frames of {space.shape[0]}×{space.shape[1]} are too small for the "
                         f"convolutions {list(convolutions)}. Use larger frames or smaller kernels."
                     )
-                layers += [orthogonal(nn.Conv2d(colours, out_colours, kernel, stride)), nn.ReLU()]
+                convolution = orthogonal(nn.Conv2d(colours, out_colours, kernel, stride))
+                layers += [convolution, nn.ReLU(inplace=True)]
                 height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
                 colours = out_colours
             size = height * width * colours
+        self.convolutions = nn.Sequential(*layers)
         linear = orthogonal(nn.Linear(size, features))
-        self.layers = nn.Sequential(
-            *layers, nn.Flatten(), linear, nn.LayerNorm(features), nn.ReLU()
-        )
+        self.head = nn.Sequential(linear, nn.LayerNorm(features), nn.ReLU())
 
     def forward(self, observations: Tensor) -> Tensor:
         """[..., *shape] to [..., features]."""
         leading = observations.shape[: observations.ndim - len(self._shape)]
         batch = observations.reshape(-1, *self._shape).float()
         if self._is_image:
+            # Colours stay last in memory throughout, so neither permute copies.
             batch = batch.mul_(1 / 127.5).sub_(1).permute(0, 3, 1, 2)
-        return self.layers(batch).reshape(*leading, -1)
+            batch = self.convolutions(batch).permute(0, 2, 3, 1)
+        return self.head(batch.reshape(len(batch), -1)).reshape(*leading, -1)

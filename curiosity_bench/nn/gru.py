@@ -1,9 +1,55 @@
-"""A GRU whose state clears at episode starts, which `torch.nn.GRU` cannot do mid-sequence."""
+"""A GRU whose state clears at episode starts, which `torch.nn.GRU` cannot do mid-sequence.
+
+The gates are torch's. Its backward pass is written out, because on a CPU autograd's bookkeeping
+for each small step costs several times the arithmetic.
+"""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from curiosity_bench.nn.encoders import orthogonal
+
+
+class _Recurrence(torch.autograd.Function):
+    """reset, keep = σ(x + W h + b); new = tanh(x + reset (W h + b)); h' = new + keep (h - new)."""
+
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, continues: Tensor, state: Tensor, weight: Tensor, bias: Tensor
+    ) -> Tensor:
+        """Inputs [T, N, 3H], continues [T, N, 1], state [N, H] to states [T, N, H]."""
+        split = 2 * state.shape[1]
+        steps = []
+        for gates, news, goes_on in zip(*inputs.split(split, -1), continues, strict=True):
+            before = state * goes_on
+            recalled_gates, recalled = torch.addmm(bias, before, weight.T).split(split, -1)
+            reset, keep = (gates + recalled_gates).sigmoid_().chunk(2, -1)
+            new = torch.addcmul(news, reset, recalled).tanh_()
+            state = torch.lerp(new, before, keep)
+            steps.append((before, recalled, reset, keep, new, state))
+        *saved, states = map(torch.stack, zip(*steps, strict=True))
+        context.save_for_backward(continues, weight, *saved)
+        return states
+
+    @staticmethod
+    def backward(context: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
+        continues, weight, before, recalled, reset, keep, new = context.saved_tensors
+        # How a step's output changes with each pre-activation, for all steps at once.
+        by_new = (1 - keep) * (1 - new * new)
+        by_gates = by_new * recalled * reset * (1 - reset), (before - new) * keep * (1 - keep)
+        by_recall = torch.stack([*by_gates, by_new * reset], dim=2)  # [T, N, 3, H]
+        d_state, totals = torch.zeros_like(d_states[0]), []
+        for t in reversed(range(len(d_states))):
+            total = d_states[t] + d_state
+            d_recall = (by_recall[t] * total[:, None]).flatten(1)
+            d_state = torch.addmm(total * keep[t], d_recall, weight) * continues[t]
+            totals.append(total)
+        d_totals = torch.stack(totals[::-1])[:, :, None]
+        d_inputs = (torch.stack([*by_gates, by_new], dim=2) * d_totals).flatten(2)
+        d_recalls = (by_recall * d_totals).flatten(2).flatten(0, 1)
+        return d_inputs, None, d_state, d_recalls.T @ before.flatten(0, 1), d_recalls.sum(0)
 
 
 class EpisodeGRU(nn.Module):
@@ -15,13 +61,6 @@ class EpisodeGRU(nn.Module):
 
     def forward(self, inputs: Tensor, episode_starts: Tensor, state: Tensor) -> Tensor:
         """Inputs [T, N, inputs], starts [T, N], state [N, hidden] to states [T, N, hidden]."""
-        sizes = [2 * self.hidden, self.hidden]
-        input_gates, input_news = self.from_input(inputs).split(sizes, -1)
-        states = []
-        for gates, news, starts in zip(input_gates, input_news, episode_starts, strict=True):
-            state = state.masked_fill(starts[:, None], 0)
-            state_gates, state_news = self.from_state(state).split(sizes, -1)
-            reset, keep = torch.sigmoid(gates + state_gates).chunk(2, -1)
-            state = torch.lerp(torch.tanh(torch.addcmul(news, reset, state_news)), state, keep)
-            states.append(state)
-        return torch.stack(states)
+        continues = (~episode_starts)[..., None].to(state.dtype)
+        recurrent = self.from_state.weight, self.from_state.bias
+        return _Recurrence.apply(self.from_input(inputs), continues, state, *recurrent)

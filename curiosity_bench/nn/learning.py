@@ -31,7 +31,7 @@ class Optimiser(nn.Module):
         )
 
     def step(self, *losses: Tensor) -> float:
-        """Descend the losses, plus any gradient already accumulated. Returns the gradient's norm."""
+        """Descend the losses, plus any gradient already accumulated. Returns its norm."""
         for loss in losses:
             loss.backward(inputs=self._trained)
         norm = float(nn.utils.clip_grad_norm_(self._trained, self._max_gradient_norm))

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from curiosity_bench.camera import Camera
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.splatting import fitting, insertion, mcmc
 from curiosity_bench.splatting.gaussians import (
@@ -18,17 +17,10 @@ from curiosity_bench.splatting.gaussians import (
     SHAPE_WIDTH,
     fill_shapes,
     parameter_width,
-    shapes_backward,
-    shapes_of,
 )
 from curiosity_bench.splatting.index import build_index
 from curiosity_bench.splatting.model import View
-from curiosity_bench.splatting.projection import Eye, eye_at
-from curiosity_bench.splatting.rasteriser import Render, render, render_backward
 from curiosity_bench.splatting.settings import SplatSettings
-
-_RELIED_UPON = 0.02  # the visibility, in pixels, from which a frame counts as seeing a Gaussian
-_WORTH_A_SECOND_LOOK = 0.03  # the share of the image that shrinking may have uncovered
 
 
 class _Table:
@@ -58,16 +50,27 @@ class _Table:
         columns = (stored[:count] for stored in self._storage)
         self.parameters, self.shapes, self.moments, self.last_seen = columns
 
-    def append(self, parameters: np.ndarray, last_seen: Any, moments: Any = 0) -> None:
-        start, end = len(self), len(self) + len(parameters)
-        if end > len(self._storage[0]):
+    def spare(self, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Parameters, shapes and last-seen frames, with at least `rows` more to write into."""
+        count = len(self)
+        if count + rows > len(self._storage[0]):
             for number, old in enumerate(self._storage):
-                self._storage[number] = np.empty((end + end // 2, *old.shape[1:]), old.dtype)
-                self._storage[number][:start] = old[:start]
-        self._show(end)
-        self.parameters[start:], self.moments[start:] = parameters, moments
-        self.last_seen[start:] = last_seen
-        fill_shapes(self.parameters[start:], self.shapes[start:])
+                self._storage[number] = np.empty((2 * (count + rows), *old.shape[1:]), old.dtype)
+                self._storage[number][:count] = old[:count]
+            self._show(count)
+        return self._storage[0], self._storage[1], self._storage[3]
+
+    def grow_to(self, count: int, moments: Any = 0) -> None:
+        """Take in rows that were written into the spare room."""
+        self._storage[2][len(self) : count] = moments
+        self._show(count)
+
+    def append(self, parameters: np.ndarray, last_seen: np.ndarray, moments: Any = 0) -> None:
+        new = slice(len(self), len(self) + len(parameters))
+        stored, shapes, frames = self.spare(len(parameters))
+        stored[new], frames[new] = parameters, last_seen
+        fill_shapes(stored[new], shapes[new])
+        self.grow_to(new.stop, moments)
 
     def keep(self, mask: np.ndarray) -> None:
         rows = np.flatnonzero(mask)
@@ -79,9 +82,11 @@ class CpuSplatModel:
     def __init__(self, settings: SplatSettings, state: dict[str, Any] | None = None) -> None:
         """Empty, or a copy of the model that gave `state`."""
         self._settings = settings
-        self._width = parameter_width(settings.harmonics_degree)
-        self._rates = fitting.column_rates(settings.learning_rates, self._width)
-        self._table = _Table(self._width)
+        self._rule = settings.insertion
+        self._lens = settings.near, settings.dilation
+        width = parameter_width(settings.harmonics_degree)
+        self._rates = fitting.column_rates(settings.learning_rates, width)
+        self._table = _Table(width)
         self._adam_steps = 0
         if state is not None:
             self._table.append(*(state[k].numpy() for k in ("parameters", "last_seen", "moments")))
@@ -97,21 +102,24 @@ class CpuSplatModel:
         }
 
     def observe(self, view: View, frame: int, seed: Sequence[int]) -> Tensor:
-        table, rule = self._table, self._settings.insertion
-        colour, depth, eye = self._unpack(view)
-        rendered = render(table.parameters, table.shapes, self._index, eye)
-        wanted = depth > rule.min_depth
-        if rule.pixels == "unexplained":
-            wanted &= self._unexplained(rendered, colour, depth, eye)
-            # These stand in for the Gaussians that this frame would otherwise have added.
-            table.last_seen[rendered.rows[rendered.weights > _RELIED_UPON]] = frame
-        pixels = np.flatnonzero(wanted)
-        if len(pixels) > rule.max_per_frame:
-            pixels = np.random.default_rng(seed).choice(pixels, rule.max_per_frame, replace=False)
-        form = rule.opacity, rule.size, rule.max_size, rule.thickness
-        table.append(insertion.gaussians_at(pixels, colour, depth, eye, self._width, *form), frame)
+        table, pixels = self._table, view.depth.numel()
+        order = np.arange(pixels)
+        if pixels > self._rule.max_per_frame:
+            np.random.default_rng(seed).shuffle(order)
+        arrays: Any = tuple(tensor.numpy() for tensor in view)
+        prediction, count = insertion.predict_and_insert(
+            table.spare(pixels),
+            len(table),
+            self._index,
+            arrays,
+            self._lens,
+            frame,
+            order,
+            self._rule,
+        )
+        table.grow_to(count)
         self._cut_to_cap(frame)
-        return torch.from_numpy(rendered.image[..., :3])
+        return torch.from_numpy(prediction)
 
     def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:
         table, settings = self._table, self._settings
@@ -132,50 +140,17 @@ class CpuSplatModel:
         self._index = build_index(table.shapes)
 
     def gradient(self, views: Sequence[View]) -> np.ndarray:
-        """Of the loss, [G, width]. Image terms are means over the pixels of all the views."""
-        parameters, shapes, loss = self._table.parameters, self._table.shapes, self._settings.loss
-        valid = sum(np.count_nonzero(view.depth.numpy()) for view in views)
-        empty = sum(view.depth.numel() for view in views) - valid
-        valid, empty = max(valid, 1), max(empty, 1)
-        weights = np.array([loss.colour / valid / 3, loss.depth / valid, loss.empty_alpha / empty])
-        gradient, d_shapes = (np.zeros(like.shape, np.float32) for like in (parameters, shapes))
-        repeats = Counter(map(id, views))
-        for key, view in {id(view): view for view in views}.items():
-            colour, depth, eye = self._unpack(view)
-            rendered = render(parameters, shapes, self._index, eye)
-            d_image = fitting.image_gradient(rendered.image, colour, depth, *weights * repeats[key])
-            render_backward(parameters, shapes, eye, rendered, d_image, d_shapes, gradient)
-        shapes_backward(parameters, shapes, d_shapes, gradient)
-        penalties = loss.opacity, loss.scale_variance, loss.largest_scale
-        fitting.add_regularisers(shapes, *penalties, gradient)
-        return gradient
+        """Of the loss, [G, width]. A view that was drawn twice is rendered once."""
+        distinct = {id(view): [tensor.numpy() for tensor in view] for view in views}
+        stacked: Any = tuple(map(np.array, zip(*distinct.values(), strict=True)))
+        repeats = np.array(list(Counter(map(id, views)).values()))
+        table, weights = self._table, self._settings.loss
+        return fitting.loss_gradient(
+            table.parameters, table.shapes, self._index, stacked, repeats, self._lens, weights
+        )
 
     def forget_before(self, frame: int) -> None:
         self._keep(self._table.last_seen >= frame)
-
-    def _unexplained(
-        self, rendered: Render, colour: np.ndarray, depth: np.ndarray, eye: Eye
-    ) -> np.ndarray:
-        """[H, W] bool, once the Gaussians that smear this view are out of the way."""
-        table, rule = self._table, self._settings.insertion
-        limits = rule.min_alpha, rule.depth_tolerance, rule.colour_tolerance, rule.allowance
-        unexplained, miscoloured = insertion.compare(rendered.image, colour, depth, *limits)
-        if miscoloured.any():
-            model = table.parameters, table.shapes
-            shrunk = insertion.shrink_smears(*model, rendered, miscoloured, eye, rule.size)
-            rows = rendered.rows[shrunk]
-            # The index stays valid: it only takes these for larger than they now are.
-            table.shapes[rows] = shapes_of(table.parameters[rows])
-            if rendered.weights[shrunk].sum() > _WORTH_A_SECOND_LOOK * depth.size:
-                image = render(*model, self._index, eye).image
-                unexplained, _ = insertion.compare(image, colour, depth, *limits)
-        return unexplained
-
-    def _unpack(self, view: View) -> tuple[np.ndarray, np.ndarray, Eye]:
-        height, width = view.depth.shape
-        camera = Camera(width, height, *view.intrinsics.tolist())
-        eye = eye_at(camera, view.pose.numpy(), self._settings.near, self._settings.dilation)
-        return view.colour.numpy(), view.depth.numpy(), eye
 
     def _keep(self, mask: np.ndarray) -> None:
         if not mask.all():

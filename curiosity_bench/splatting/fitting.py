@@ -14,8 +14,12 @@ from curiosity_bench.splatting.gaussians import (
     OPACITY_LOGIT,
     ROTATION,
     SCALE,
+    shapes_backward,
 )
-from curiosity_bench.splatting.settings import LearningRates
+from curiosity_bench.splatting.index import GridIndex
+from curiosity_bench.splatting.projection import eye_at
+from curiosity_bench.splatting.rasteriser import render, render_backward
+from curiosity_bench.splatting.settings import LearningRates, LossWeights
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 _RUN = 64  # Gaussians
@@ -32,7 +36,7 @@ def column_rates(rates: LearningRates, width: int) -> np.ndarray:
 
 
 @kernel
-def image_gradient(
+def _image_gradient(
     image: np.ndarray,
     colour: np.ndarray,
     depth: np.ndarray,
@@ -60,11 +64,9 @@ def image_gradient(
 
 
 @kernel
-def add_regularisers(
+def _add_regularisers(
     shapes: np.ndarray,
-    opacity_weight: float,
-    variance_weight: float,
-    largest_weight: float,
+    weights: LossWeights,
     gradient: np.ndarray,
 ) -> None:
     """Of the mean opacity, the mean sample variance of a row's scales, and the largest scale."""
@@ -74,13 +76,45 @@ def add_regularisers(
             ties += shapes[row, SCALE + axis] == largest
     for row in range(count):
         opacity = shapes[row, OPACITY]
-        gradient[row, OPACITY_LOGIT] += opacity_weight / count * opacity * (1 - opacity)
+        gradient[row, OPACITY_LOGIT] += weights.opacity / count * opacity * (1 - opacity)
         mean = (shapes[row, SCALE] + shapes[row, SCALE + 1] + shapes[row, SCALE + 2]) / 3
         for axis in range(3):
             scale = shapes[row, SCALE + axis]
-            d_scale = variance_weight / count * (scale - mean)
-            d_scale += largest_weight / ties * (scale == largest)
+            d_scale = weights.scale_variance / count * (scale - mean)
+            d_scale += weights.largest_scale / ties * (scale == largest)
             gradient[row, LOG_SCALE + axis] += d_scale * scale
+
+
+@kernel
+def loss_gradient(
+    parameters: np.ndarray,
+    shapes: np.ndarray,
+    index: GridIndex,
+    views: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    repeats: np.ndarray,
+    lens: tuple[float, float],
+    weights: LossWeights,
+) -> np.ndarray:
+    """[G, width]. `views` are stacked, and each counts `repeats` times; image terms are means over
+    all their pixels."""
+    colours, depths, poses, intrinsics = views
+    valid = sum([repeats[view] * (depths[view] > 0).sum() for view in range(len(repeats))])
+    valid, empty = max(valid, 1), max(repeats.sum() * depths[0].size - valid, 1)
+    gradient, d_shapes = np.zeros_like(parameters), np.zeros_like(shapes)
+    for view, times in enumerate(repeats):
+        eye = eye_at(depths[view].shape, intrinsics[view], poses[view], *lens)
+        rendered = render(parameters, shapes, index, eye)
+        per_valid, per_empty = times / valid, times / empty
+        shares = (
+            weights.colour * per_valid / 3,
+            weights.depth * per_valid,
+            weights.empty_alpha * per_empty,
+        )
+        d_image = _image_gradient(rendered.image, colours[view], depths[view], *shares)
+        render_backward(parameters, shapes, eye, rendered, d_image, d_shapes, gradient)
+    shapes_backward(parameters, shapes, d_shapes, gradient)
+    _add_regularisers(shapes, weights, gradient)
+    return gradient
 
 
 @kernel

@@ -96,11 +96,11 @@ def front_to_back(shapes: np.ndarray, index: GridIndex, eye: Eye) -> np.ndarray:
     depths = np.zeros(len(shapes), np.float32)
     for cell in range(len(cells)):
         (x, y, z), scale = to_camera(eye, triple(cells, cell, 0)), cells[cell, 3]
-        if z + radius > eye.near and _between(across, x, z, scale, radius):
-            if _between(down, y, z, scale, radius):
-                for slot in range(cell_starts[cell], cell_starts[cell + 1]):
-                    mean, scale = triple(points, slot, 0), points[slot, 3]
-                    depths[rows[slot]] = _depth_if_shown(eye, across, down, mean, scale)
+        is_inside = _between(across, x, z, scale, radius) and _between(down, y, z, scale, radius)
+        if is_inside and z + radius > eye.near:
+            for slot in range(cell_starts[cell], cell_starts[cell + 1]):
+                mean, scale = triple(points, slot, 0), points[slot, 3]
+                depths[rows[slot]] = _depth_if_shown(eye, across, down, mean, scale)
     for row in range(len(rows), len(shapes)):
         mean, scale = triple(shapes, row, MEAN), shapes[row, LARGEST_SCALE]
         depths[row] = _depth_if_shown(eye, across, down, mean, scale)
@@ -109,7 +109,7 @@ def front_to_back(shapes: np.ndarray, index: GridIndex, eye: Eye) -> np.ndarray:
 
 @kernel
 def _sort_positive(depths: np.ndarray) -> np.ndarray:
-    """The rows of the positive depths, by a stable radix sort. Such floats order like their bits."""
+    """The rows of the positive depths, by a stable radix sort. They order like their bits."""
     bits = depths.view(np.int32)
     keys, count = np.empty(len(depths) + 1, np.int64), 0
     for row in range(len(bits)):

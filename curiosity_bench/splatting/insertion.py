@@ -12,16 +12,19 @@ from curiosity_bench.splatting.gaussians import (
     MEAN,
     OPACITY_LOGIT,
     ROTATION,
+    fill_shapes,
 )
 from curiosity_bench.splatting.harmonics import CONSTANT
-from curiosity_bench.splatting.projection import DEPTH, Eye
-from curiosity_bench.splatting.rasteriser import Render, reach_of
+from curiosity_bench.splatting.index import GridIndex
+from curiosity_bench.splatting.projection import DEPTH, Eye, eye_at
+from curiosity_bench.splatting.rasteriser import Render, reach_of, render
+from curiosity_bench.splatting.settings import Insertion
 from curiosity_bench.vectors import Vector, along, cross, dot, minus, scaled
-
 
 _FINEST = 0.3  # of the size that the frame itself would give a Gaussian
 _SMEARED_SHARE = 0.15
 _VISIBLE = 0.05  # pixels
+_WORTH_A_SECOND_LOOK = 0.03  # the share of the image that shrinking may have uncovered
 
 
 @kernel
@@ -29,20 +32,18 @@ def _worst(errors: np.ndarray, tolerance: float, allowance: float) -> np.ndarray
     """[H, W] bool: the squared errors over a limit, which starts at `tolerance`² and falls until
     the other pixels' errors average no more than `allowance` over the image."""
     limit = tolerance**2
-    while (errors * (errors <= limit)).mean() > allowance:
+    while True:
+        remaining = 0.0
+        for error in errors.ravel():
+            remaining += error * (error <= limit)
+        if not remaining > allowance * errors.size:
+            return errors > limit
         limit *= 0.7
-    return errors > limit
 
 
 @kernel
-def compare(
-    image: np.ndarray,
-    colour: np.ndarray,
-    depth: np.ndarray,
-    min_alpha: float,
-    depth_tolerance: float,
-    colour_tolerance: float,
-    allowance: float,
+def _compare(
+    image: np.ndarray, colour: np.ndarray, depth: np.ndarray, rule: Insertion
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two [H, W] masks of the rendered `image`: where new Gaussians would mend it, and where old
     ones paint it wrongly. The second is empty unless that error is over the allowance."""
@@ -52,35 +53,35 @@ def compare(
             if depth[y, x] <= 0:
                 continue
             alpha = image[y, x, 4]
-            is_covered = image[y, x, 3] < alpha * depth[y, x] * (1 - depth_tolerance)
+            is_covered = image[y, x, 3] < alpha * depth[y, x] * (1 - rule.depth_tolerance)
             for channel in range(3):
                 true = colour[y, x, channel] / 255
                 mendable[y, x] += (image[y, x, channel] - true) ** 2 / 3 * (not is_covered)
                 painted[y, x] += (image[y, x, channel] - alpha * true) ** 2 / 3
-    lacking = (image[:, :, 4] < min_alpha) & (depth > 0)
-    unexplained = lacking | _worst(mendable * ~lacking, colour_tolerance, allowance)
-    if painted.mean() <= allowance:
+    lacking = (image[:, :, 4] < rule.min_alpha) & (depth > 0)
+    unexplained = lacking | _worst(mendable * ~lacking, rule.colour_tolerance, rule.allowance)
+    if painted.mean() <= rule.allowance:
         return unexplained, np.zeros(depth.shape, np.bool_)
-    return unexplained, _worst(painted, colour_tolerance, allowance / 2)
+    return unexplained, _worst(painted, rule.colour_tolerance, rule.allowance / 2)
 
 
 @kernel
-def shrink_smears(
+def _shrink_smears(
     parameters: np.ndarray,
     shapes: np.ndarray,
     rendered: Render,
     miscoloured: np.ndarray,
     eye: Eye,
     size: float,
-) -> np.ndarray:
-    """Shrink the Gaussians that lie over miscoloured pixels, in `parameters`: by half, or to the
-    size that this frame would give them if that is less. Returns a mask of `rendered.rows`.
+) -> float:
+    """Shrink the Gaussians that lie over miscoloured pixels, in place: by half, or to the
+    size that this frame would give them if that is less. Returns how many pixels they filled.
 
     A Gaussian placed from afar can be wider than the detail that a nearer view shows. It then hides
     whatever is added behind it, and Adam is too slow to fix that before the view pays many times.
     """
     footprint = size * (1 / eye.camera.fx + 1 / eye.camera.fy) / 2
-    shrunk = np.zeros(rendered.rows.shape, np.bool_)
+    filled = 0.0
     for block, lane in np.ndindex(*rendered.rows.shape):
         row, fitting = rendered.rows[block, lane], footprint * rendered.splats[block, DEPTH, lane]
         scale = shapes[row, LARGEST_SCALE]
@@ -89,9 +90,11 @@ def shrink_smears(
         left, right, top, bottom = reach_of(rendered.splats, block, lane)
         covered = miscoloured[top:bottom, left:right]
         if covered.sum() > _SMEARED_SHARE * covered.size:
-            shrunk[block, lane] = True
+            filled += rendered.weights[block, lane]
             parameters[row, LOG_SCALE:ROTATION] += math.log(min(fitting / scale, 0.5))
-    return shrunk
+            # The index stays valid: it only takes this one for larger than it now is.
+            fill_shapes(parameters[row : row + 1], shapes[row : row + 1])
+    return filled
 
 
 @inlined
@@ -122,30 +125,27 @@ def _tangent(eye: Eye, depth: np.ndarray, y: int, x: int, down: int, across: int
 
 
 @kernel
-def gaussians_at(
+def _place_gaussians(
     pixels: np.ndarray,
     colour: np.ndarray,
     depth: np.ndarray,
     eye: Eye,
-    width: int,
-    opacity: float,
-    size: float,
-    max_size: float,
-    thickness: float,
-) -> np.ndarray:
-    """Parameters [len(pixels), width] for flat pixel numbers: discs that lie along the surface."""
-    parameters = np.zeros((len(pixels), width), np.float32)
+    rule: Insertion,
+    parameters: np.ndarray,
+) -> None:
+    """Fill a row of `parameters` for each flat pixel number: a disc along the surface."""
+    parameters[:] = 0
     footprint = (1 / eye.camera.fx + 1 / eye.camera.fy) / 2
     for row, pixel in enumerate(pixels):
         y, x = divmod(pixel, depth.shape[1])
         mean = _point(eye, depth, y, x)
-        log_scale = math.log(min(size * footprint * depth[y, x], max_size))
+        log_scale = math.log(min(rule.size * footprint * depth[y, x], rule.max_size))
         for axis in range(3):
             parameters[row, MEAN + axis] = mean[axis]
             parameters[row, LOG_SCALE + axis] = log_scale
             parameters[row, HARMONICS + axis] = (colour[y, x, axis] / 255 - 0.5) / CONSTANT
-        parameters[row, LOG_SCALE + 2] += math.log(thickness)
-        parameters[row, OPACITY_LOGIT] = math.log(opacity / (1 - opacity))
+        parameters[row, LOG_SCALE + 2] += math.log(rule.thickness)
+        parameters[row, OPACITY_LOGIT] = math.log(rule.opacity / (1 - rule.opacity))
 
         normal = cross(_tangent(eye, depth, y, x, 0, 1), _tangent(eye, depth, y, x, 1, 0))
         normal = scaled(
@@ -156,4 +156,45 @@ def gaussians_at(
         parameters[row, ROTATION] = (1 + normal[2]) / length
         parameters[row, ROTATION + 1] = -normal[1] / length
         parameters[row, ROTATION + 2] = normal[0] / length
-    return parameters
+
+
+@kernel
+def predict_and_insert(
+    storage: tuple[np.ndarray, np.ndarray, np.ndarray],
+    count: int,
+    index: GridIndex,
+    view: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    lens: tuple[float, float],
+    frame: int,
+    pixel_order: np.ndarray,
+    rule: Insertion,
+) -> tuple[np.ndarray, int]:
+    """Render the view's pose, then add the view. Returns the colours [H, W, 3] and the new count.
+
+    `storage` is parameters, shapes and last-seen frames, with room for a frame after `count` rows.
+    `lens` is the near plane and the dilation. If too many pixels qualify, the first in
+    `pixel_order` win.
+    """
+    colour, depth, pose, intrinsics = view
+    eye = eye_at(depth.shape, intrinsics, pose, *lens)
+    parameters, shapes, last_seen = storage[0][:count], storage[1][:count], storage[2]
+    rendered = render(parameters, shapes, index, eye)
+    wanted = depth > rule.min_depth
+    if rule.only_unexplained:
+        unexplained, miscoloured = _compare(rendered.image, colour, depth, rule)
+        if miscoloured.any():
+            uncovered = _shrink_smears(parameters, shapes, rendered, miscoloured, eye, rule.size)
+            if uncovered > _WORTH_A_SECOND_LOOK * depth.size:
+                image = render(parameters, shapes, index, eye).image
+                unexplained, _ = _compare(image, colour, depth, rule)
+        wanted &= unexplained
+        # These stand in for the Gaussians that this frame would otherwise have added.
+        for block, lane in np.ndindex(*rendered.rows.shape):
+            if rendered.weights[block, lane] > _VISIBLE:
+                last_seen[rendered.rows[block, lane]] = frame
+    pixels = pixel_order[wanted.ravel()[pixel_order]][: rule.max_per_frame]
+    end = count + len(pixels)
+    _place_gaussians(pixels, colour, depth, eye, rule, storage[0][count:end])
+    fill_shapes(storage[0][count:end], storage[1][count:end])
+    last_seen[count:end] = frame
+    return rendered.image[:, :, :3], end

@@ -28,7 +28,7 @@ from curiosity_bench.splatting.lanes import (
     square_root,
     store,
 )
-from curiosity_bench.vectors import Vector, along, dot, minus, scaled
+from curiosity_bench.vectors import Vector, along, dot, minus, scaled, triple
 
 REACH = 3.33  # standard deviations at which an opaque Gaussian fades to 1/255
 _SLOPE_MARGIN = 0.15  # of the image; further out, the projection's Jacobian stops changing
@@ -50,9 +50,16 @@ class Eye(NamedTuple):
     dilation: float  # pixels², added to every variance so that nothing falls between pixels
 
 
-def eye_at(camera: Camera, pose: np.ndarray, near: float, dilation: float) -> Eye:
-    right, down, forward, position = map(tuple, pose[:3].T.tolist())
-    return Eye(camera, position, right, down, forward, float(near), float(dilation))
+@kernel
+def eye_at(
+    size: tuple[int, int], intrinsics: np.ndarray, pose: np.ndarray, near: float, dilation: float
+) -> Eye:
+    """`size` is (height, width), `intrinsics` is fx, fy, cx, cy, and `pose` is camera to world."""
+    fx, fy, cx, cy = intrinsics.astype(np.float64)
+    columns = pose.T
+    right, down, forward = triple(columns, 0, 0), triple(columns, 1, 0), triple(columns, 2, 0)
+    camera = Camera(size[1], size[0], fx, fy, cx, cy)
+    return Eye(camera, triple(columns, 3, 0), right, down, forward, near, dilation)
 
 
 @inlined

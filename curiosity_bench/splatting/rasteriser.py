@@ -1,7 +1,7 @@
 """The CPU rasteriser: alpha compositing with gsplat's thresholds, forward and backward.
 
 A GPU gives each pixel a list of Gaussians. One core does better by taking the Gaussians nearest
-first and painting each into the few rows that it covers, eight pixels at a time.
+first and painting each into the few tiles that it covers. A tile is 4×2 pixels: one `Lanes`.
 """
 
 from typing import NamedTuple
@@ -22,8 +22,9 @@ MAX_ALPHA = 0.999
 MIN_TRANSMITTANCE = 1e-4
 _CROWDED = 4  # Gaussians a pixel, after which enough are hidden to make checking worthwhile
 
-# A canvas is [H, planes, W + LANES] float32. Its first five planes are those of an image.
-_RED, _GREEN, _BLUE, _DEPTH, _ALPHA, _TRANSMITTANCE, _BEHIND = range(7)
+# A canvas is [tile rows, tile columns, planes × LANES]. Its first five planes are an image's.
+_TILE_WIDTH, _TILE_HEIGHT = 4, 2
+_RED, _GREEN, _BLUE, _DEPTH, _ALPHA, _TRANSMITTANCE, _BEHIND, _TILE_SIZE = range(0, 64, LANES)
 
 
 class Render(NamedTuple):
@@ -66,6 +67,28 @@ def reach_of(splats: np.ndarray, block: int, lane: int) -> tuple[int, int, int, 
 
 
 @inlined
+def _tiles_of(splats: np.ndarray, block: int, lane: int) -> tuple[int, int, int, int]:
+    """The first tile's row and column, the column after the last, and the number of tiles."""
+    left, right, top, bottom = reach_of(splats, block, lane)
+    left, right = left // _TILE_WIDTH, (right + _TILE_WIDTH - 1) // _TILE_WIDTH
+    top, bottom = top // _TILE_HEIGHT, (bottom + _TILE_HEIGHT - 1) // _TILE_HEIGHT
+    return top, left, right, (right - left) * (bottom - top)
+
+
+@inlined
+def _next_tile(y: int, x: int, left: int, right: int) -> tuple[int, int]:
+    """One flat loop over tiles costs fewer mispredicted branches than two nested ones."""
+    wraps = x + 1 == right
+    return y + wraps, x + 1 - wraps * (right - left)
+
+
+@inlined
+def _place_of(y: int, x: int) -> tuple[int, int, int]:
+    """A pixel's tile and lane."""
+    return y // _TILE_HEIGHT, x // _TILE_WIDTH, y % _TILE_HEIGHT * _TILE_WIDTH + x % _TILE_WIDTH
+
+
+@inlined
 def _falloff(squared_distance: Lanes) -> Lanes:
     """exp(-d² / 2) to within 2e-6, as the 16th power of a Taylor series. Past 3.5 standard
     deviations, where alpha is cut to zero anyway, it stays level."""
@@ -81,30 +104,35 @@ def _falloff(squared_distance: Lanes) -> Lanes:
 def _blend(canvas: np.ndarray, y: int, x: int, splat: _Splat) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Put a Gaussian behind what eight pixels hold. Returns its weight and alpha at each, and the
     two parts of covariance⁻¹ × offset. A pixel that is done has transmittance 0."""
-    du, dv = splat.u - (lane_numbers() + 0.5 + x), splat.v - (np.float32(y) + np.float32(0.5))
+    lower = if_less(lane_numbers(), _TILE_WIDTH, 0, 1)
+    du = splat.u - (lane_numbers() - lower * _TILE_WIDTH + 0.5 + x * _TILE_WIDTH)
+    dv = splat.v - (lower + 0.5 + y * _TILE_HEIGHT)
     slope_u, slope_v = du * splat.uu + splat.uv * dv, du * splat.uv + splat.vv * dv
     alpha = _falloff(du * slope_u + slope_v * dv) * splat.opacity
     alpha = if_less(alpha, MIN_ALPHA, 0, if_less(alpha, MAX_ALPHA, alpha, MAX_ALPHA))
-    before = load(canvas, y, _TRANSMITTANCE, x)
+    before = load(canvas, y, x, _TRANSMITTANCE)
     after = before * (1 - alpha)
-    store(canvas, y, _TRANSMITTANCE, x, if_less(MIN_TRANSMITTANCE, after, after, 0))
+    store(canvas, y, x, _TRANSMITTANCE, if_less(MIN_TRANSMITTANCE, after, after, 0))
     return if_less(MIN_TRANSMITTANCE, after, before * alpha, 0), alpha, slope_u, slope_v
 
 
 @inlined
-def _is_hidden(canvas: np.ndarray, left: int, right: int, top: int, bottom: int) -> bool:
-    light = lane_numbers() * 0
-    for x in range(left, right, LANES):
-        for y in range(top, bottom):
-            light = light + load(canvas, y, _TRANSMITTANCE, x)
+def _is_hidden(canvas: np.ndarray, y: int, left: int, right: int, count: int) -> bool:
+    light, x = lane_numbers() * 0, left
+    for _ in range(count):
+        light = light + load(canvas, y, x, _TRANSMITTANCE)
+        y, x = _next_tile(y, x, left, right)
     return total(light) == 0
 
 
 @kernel
 def _blank_canvas(width: int, height: int) -> np.ndarray:
-    """The padding on the right starts out done, so that lanes past the edge add nothing."""
-    canvas = np.zeros((height, _BEHIND + 1, width + LANES), np.float32)
-    canvas[:, _TRANSMITTANCE, :width] = 1
+    """Lanes past the image's edge start out done, so that they add nothing."""
+    last_row, last_column, _ = _place_of(height - 1, width - 1)
+    canvas = np.zeros((last_row + 1, last_column + 1, _TILE_SIZE), np.float32)
+    for y, x in np.ndindex(height, width):
+        row, column, lane = _place_of(y, x)
+        canvas[row, column, _TRANSMITTANCE + lane] = 1
     return canvas
 
 
@@ -130,20 +158,27 @@ def render(parameters: np.ndarray, shapes: np.ndarray, index: GridIndex, eye: Ey
     canvas, weights = _blank_canvas(width, height), np.zeros(rows.shape, np.float32)
     for position in range(len(order)):
         block, lane = divmod(position, LANES)
-        left, right, top, bottom = reach_of(splats, block, lane)
-        if position > _CROWDED * width * height and _is_hidden(canvas, left, right, top, bottom):
+        y, left, right, count = _tiles_of(splats, block, lane)
+        if position > _CROWDED * width * height and _is_hidden(canvas, y, left, right, count):
             continue
         splat, depth = _splat(splats, block, lane), splats[block, DEPTH, lane]
         red, green, blue = colours[block, 0, lane], colours[block, 1, lane], colours[block, 2, lane]
         visibility = lane_numbers() * 0
-        for x in range(left, right, LANES):
-            for y in range(top, bottom):
-                weight, _, _, _ = _blend(canvas, y, x, splat)
-                for plane, value in enumerate((red, green, blue, depth, np.float32(1))):
-                    store(canvas, y, plane, x, load(canvas, y, plane, x) + weight * value)
-                visibility = visibility + weight
+        x = left
+        for _ in range(count):
+            weight = _blend(canvas, y, x, splat)[0]
+            for plane, value in enumerate((red, green, blue, depth, np.float32(1))):
+                store(
+                    canvas, y, x, plane * LANES, load(canvas, y, x, plane * LANES) + weight * value
+                )
+            visibility = visibility + weight
+            y, x = _next_tile(y, x, left, right)
         weights[block, lane] = total(visibility)
-    image = np.ascontiguousarray(canvas[:, :5, :width].transpose(0, 2, 1))
+    image = np.empty((height, width, 5), np.float32)
+    for y, x in np.ndindex(height, width):
+        row, column, lane = _place_of(y, x)
+        for plane in range(5):
+            image[y, x, plane] = canvas[row, column, plane * LANES + lane]
     return Render(image, rows, weights, splats, colours)
 
 
@@ -155,40 +190,46 @@ def _composite_backward(rendered: Render, d_image: np.ndarray) -> tuple[np.ndarr
     d_splats = np.zeros((len(splats), SPLAT_OPACITY + 1, LANES), np.float32)
     d_colours = np.zeros_like(colours)
     canvas = _blank_canvas(width, height)
-    canvas[:, :5, :width] = d_image.transpose(0, 2, 1)
-    # What the Gaussians not yet visited add to the loss at each pixel, to first order.
-    canvas[:, _BEHIND, :width] = (rendered.image * d_image).sum(axis=2)
+    for y, x in np.ndindex(height, width):
+        row, column, lane = _place_of(y, x)
+        for plane in range(5):
+            canvas[row, column, plane * LANES + lane] = d_image[y, x, plane]
+            # What the Gaussians not yet visited add to the loss at the pixel, to first order.
+            canvas[row, column, _BEHIND + lane] += (
+                rendered.image[y, x, plane] * d_image[y, x, plane]
+            )
     for position in range(weights.size):
         block, lane = divmod(position, LANES)
-        left, right, top, bottom = reach_of(splats, block, lane)
-        if not weights[block, lane] and _is_hidden(canvas, left, right, top, bottom):
+        y, left, right, count = _tiles_of(splats, block, lane)
+        if not weights[block, lane] and _is_hidden(canvas, y, left, right, count):
             continue
         splat, depth = _splat(splats, block, lane), splats[block, DEPTH, lane]
         red, green, blue = colours[block, 0, lane], colours[block, 1, lane], colours[block, 2, lane]
         d_red = d_green = d_blue = d_depth = lane_numbers() * 0
         d_log_opacity = d_u = d_v = d_uu = d_uv = d_vv = d_red
-        for x in range(left, right, LANES):
-            for y in range(top, bottom):
-                weight, alpha, slope_u, slope_v = _blend(canvas, y, x, splat)
-                by_red = weight * load(canvas, y, _RED, x)
-                by_green = weight * load(canvas, y, _GREEN, x)
-                by_blue = weight * load(canvas, y, _BLUE, x)
-                by_depth = weight * load(canvas, y, _DEPTH, x)
-                own = weight * load(canvas, y, _ALPHA, x) + by_depth * depth
-                own = own + by_red * red + by_green * green + by_blue * blue
-                behind = load(canvas, y, _BEHIND, x) - own
-                store(canvas, y, _BEHIND, x, behind)
-                d_red, d_green, d_blue = d_red + by_red, d_green + by_green, d_blue + by_blue
-                d_depth = d_depth + by_depth
+        x = left
+        for _ in range(count):
+            weight, alpha, slope_u, slope_v = _blend(canvas, y, x, splat)
+            by_red = weight * load(canvas, y, x, _RED)
+            by_green = weight * load(canvas, y, x, _GREEN)
+            by_blue = weight * load(canvas, y, x, _BLUE)
+            by_depth = weight * load(canvas, y, x, _DEPTH)
+            own = weight * load(canvas, y, x, _ALPHA) + by_depth * depth
+            own = own + by_red * red + by_green * green + by_blue * blue
+            behind = load(canvas, y, x, _BEHIND) - own
+            store(canvas, y, x, _BEHIND, behind)
+            d_red, d_green, d_blue = d_red + by_red, d_green + by_green, d_blue + by_blue
+            d_depth = d_depth + by_depth
 
-                # More alpha shows more of this Gaussian and less of all behind it.
-                d_log_alpha = if_less(alpha, MAX_ALPHA, own - behind * (alpha / (1 - alpha)), 0)
-                d_log_alpha = if_less(0, weight, d_log_alpha, 0)
-                # d log alpha = -slope · d offset + slopeᵀ d covariance slope / 2.
-                pull_u, pull_v = d_log_alpha * slope_u, d_log_alpha * slope_v
-                d_log_opacity, d_u, d_v = d_log_opacity + d_log_alpha, d_u - pull_u, d_v - pull_v
-                d_uu, d_vv = d_uu + pull_u * slope_u, d_vv + pull_v * slope_v
-                d_uv = d_uv + pull_u * slope_v
+            # More alpha shows more of this Gaussian and less of all behind it.
+            d_log_alpha = if_less(alpha, MAX_ALPHA, own - behind * (alpha / (1 - alpha)), 0)
+            d_log_alpha = if_less(0, weight, d_log_alpha, 0)
+            # d log alpha = -slope · d offset + slopeᵀ d covariance slope / 2.
+            pull_u, pull_v = d_log_alpha * slope_u, d_log_alpha * slope_v
+            d_log_opacity, d_u, d_v = d_log_opacity + d_log_alpha, d_u - pull_u, d_v - pull_v
+            d_uu, d_vv = d_uu + pull_u * slope_u, d_vv + pull_v * slope_v
+            d_uv = d_uv + pull_u * slope_v
+            y, x = _next_tile(y, x, left, right)
         if weights[block, lane]:
             sums = d_u, d_v, d_depth, d_uu * 0.5, d_uv, d_vv * 0.5, d_log_opacity / splat.opacity
             for field in range(len(sums)):

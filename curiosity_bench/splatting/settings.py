@@ -1,23 +1,22 @@
 """What a splat model does with the frames it is given. Lengths are in metres."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from curiosity_bench.ranges import Count, CountOrZero, NonNegative, OpenFraction, Positive
 
 
-@dataclass(frozen=True, kw_only=True)
-class Insertion:
-    pixels: Literal["unexplained", "all"]
+class Insertion(NamedTuple):  # a tuple, so that kernels can take it
+    only_unexplained: bool
     max_per_frame: Count
     min_depth: NonNegative
     opacity: OpenFraction
     size: Positive  # standard deviation, in pixel footprints
     max_size: Positive
     thickness: Annotated[float, Field(gt=0, le=1)]  # along the surface normal, as a share of size
-    # The rest define `pixels: unexplained`.
+    # The rest define unexplained.
     min_alpha: NonNegative
     colour_tolerance: Positive
     allowance: Positive  # the mean squared error that a frame may be left with
@@ -34,8 +33,7 @@ class LearningRates:
     harmonics: NonNegative
 
 
-@dataclass(frozen=True, kw_only=True)
-class LossWeights:
+class LossWeights(NamedTuple):
     colour: NonNegative
     depth: NonNegative
     empty_alpha: NonNegative

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,7 @@ def train(
     def save(state: dict[str, Any]) -> None:
         curve.flush()
         with replacing(folder / CHECKPOINT) as partial:
-            contents = {"format": CHECKPOINT_FORMAT, "trainer": state, "record": asdict(record)}
+            contents = {"format": CHECKPOINT_FORMAT, "trainer": state, "record": vars(record)}
             torch.save(contents, partial)
 
     with CurveWriter(folder, record.curve) as curve:

@@ -1,4 +1,4 @@
-"""One update at a time: act, score, learn. It never asks which environment, reward or agent it has."""
+"""One update at a time: act, score, learn."""
 
 from typing import Any
 

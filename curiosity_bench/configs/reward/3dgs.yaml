@@ -16,7 +16,7 @@ splats:
     min_alpha: 0.4
     depth_tolerance: 0.1
     colour_tolerance: 0.35
-    allowance: 0.01
+    allowance: 0.008
   learning_rates:
     means: 5.0e-5
     scales: 1.0e-2

@@ -3,8 +3,8 @@
 import numpy as np
 
 from curiosity_bench.envs.drone.mesh import spanning
+from curiosity_bench.kernels import brief, inlined
 from curiosity_bench.vectors import Vector, along, corner, cross, dot, minus
-from curiosity_bench.kernels import inlined, kernel
 
 
 @inlined
@@ -14,7 +14,7 @@ def _clamp(value: float) -> float:
 
 @inlined
 def _segment_gap_squared(start: Vector, move: Vector, other: Vector, edge: Vector) -> float:
-    """The least squared distance between `start + s * move` and `other + t * edge`, 0 ≤ s, t ≤ 1."""
+    """The least squared distance from `start + s * move` to `other + t * edge`, 0 ≤ s, t ≤ 1."""
     offset = minus(start, other)
     move_move, edge_edge = dot(move, move) + 1e-30, dot(edge, edge) + 1e-30
     move_edge, move_offset, edge_offset = dot(move, edge), dot(move, offset), dot(edge, offset)
@@ -54,7 +54,7 @@ def _touches(start: Vector, end: Vector, radius: float, a: Vector, b: Vector, c:
     return _is_over(along(start, move, before / (before - after)), a, b, c, normal)
 
 
-@kernel
+@brief
 def _sweep(
     triangles: np.ndarray, boxes: np.ndarray, start: Vector, end: Vector, radius: float
 ) -> bool:

@@ -66,7 +66,7 @@ class DroneEnv(Environment):
     def __init__(self, num_envs: int, scenes: SceneSet, settings: DroneSettings) -> None:
         embree_device()
         size, rgbd_size = settings.frame_size, settings.frame_size * settings.rgbd_scale
-        channels = {
+        channels: dict[str, spaces.Box] = {
             OBSERVATION: spaces.Box(0, 255, (size, size, 3), np.uint8),
             "colour": spaces.Box(0, 255, (rgbd_size, rgbd_size, 3), np.uint8),
             "depth": spaces.Box(0, np.inf, (rgbd_size, rgbd_size), np.float32),

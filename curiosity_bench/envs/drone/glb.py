@@ -77,7 +77,7 @@ def load_glb(path: Path, up: Up, scale: float, texture_size: int) -> Mesh:
     extent = np.ptp(triangles.reshape(-1, 3), axis=0)
     if not 1 <= extent.max() <= MAX_EXTENT:
         raise UsageError(
-            f"{path} would be {extent.max():.4g} m across; a scene must be 1 to {MAX_EXTENT:.0f} m. "
+            f"{path} would be {extent.max():.4g} m across; the range is 1 to {MAX_EXTENT:.0f} m. "
             "Set env.scale to the metres in one of its units (0.001 for millimetres)."
         )
     if (_guess_up(path, extent) if up == "auto" else up) == "z":

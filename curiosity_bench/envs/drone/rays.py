@@ -7,7 +7,7 @@ import numpy as np
 
 from curiosity_bench.envs.drone.mesh import normals_and_areas
 from curiosity_bench.errors import UsageError
-from curiosity_bench.kernels import kernel
+from curiosity_bench.kernels import brief
 
 _LIFT = 1e-4  # metres
 _MAX_BACK_FACES = 64
@@ -37,7 +37,7 @@ def _build_scene(triangles: np.ndarray) -> Any:
     return scene
 
 
-@kernel
+@brief
 def _plane_distances(
     planes: np.ndarray, origins: np.ndarray, directions: np.ndarray, faces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -7,11 +7,11 @@ from curiosity_bench.camera import Camera
 from curiosity_bench.envs.drone.mesh import Mesh
 from curiosity_bench.envs.drone.rays import RayCaster
 from curiosity_bench.envs.drone.textures import Textures, sample_texture
+from curiosity_bench.kernels import brief, kernel
 from curiosity_bench.vectors import corner, cross, dot, minus
-from curiosity_bench.kernels import kernel
 
 
-@kernel
+@brief
 def _pixel_rays(camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Origins and directions [H * W, 3], scaled so that distance along a ray is depth."""
     origins = np.empty((camera.height * camera.width, 3), np.float32)
@@ -44,17 +44,19 @@ def _shade(
     eye = (pose[0, 3], pose[1, 3], pose[2, 3])
     across = (pose[0, 0] / camera.fx, pose[1, 0] / camera.fx, pose[2, 0] / camera.fx)
     down = (pose[0, 1] / camera.fy, pose[1, 1] / camera.fy, pose[2, 1] / camera.fy)
+    previous, for1, for2, normal = -1, eye, eye, eye
     for ray, face in enumerate(faces):
         if face < 0:
             continue
         direction = (0.0 + directions[ray, 0], 0.0 + directions[ray, 1], 0.0 + directions[ray, 2])
-        first = corner(triangles, face, 0)
-        edge1 = minus(corner(triangles, face, 1), first)
-        edge2 = minus(corner(triangles, face, 2), first)
-        # The barycentric weights are ratios of linear functions of the direction (Cramer's rule),
-        # so their change from pixel to pixel follows from the quotient rule.
-        to_eye = minus(eye, first)
-        for1, for2, normal = cross(edge2, to_eye), cross(to_eye, edge1), cross(edge2, edge1)
+        if face != previous:
+            first = corner(triangles, face, 0)
+            edge1 = minus(corner(triangles, face, 1), first)
+            edge2 = minus(corner(triangles, face, 2), first)
+            # The barycentric weights are ratios of linear functions of the direction (Cramer's
+            # rule), so their change from pixel to pixel follows from the quotient rule.
+            to_eye, previous = minus(eye, first), face
+            for1, for2, normal = cross(edge2, to_eye), cross(to_eye, edge1), cross(edge2, edge1)
         if dot(direction, normal) == 0:
             continue
         inverse = 1 / dot(direction, normal)

@@ -38,24 +38,25 @@ def pack_textures(images: Sequence[Image.Image]) -> Textures:
 
 @inlined
 def _bilinear(textures: Textures, level: int, u: float, v: float) -> tuple[float, float, float]:
+    """`u` and `v` are in [0, 1]. Unsigned indices spare numba its checks for negative ones."""
     start, width = textures.levels[level, 0], textures.levels[level, 1]
     height = textures.levels[level, 2]
-    x, y = (u - math.floor(u)) * width - 0.5, (v - math.floor(v)) * height - 0.5
-    left, top = math.floor(x), math.floor(y)
-    across, down = x - left, y - top
+    x, y = u * width + 0.5, v * height + 0.5
+    right, bottom = int(x), int(y)
+    across, down = x - right, y - bottom
+    left, right = right - 1 if right else width - 1, right if right < width else 0
+    top, bottom = bottom - 1 if bottom else height - 1, bottom if bottom < height else 0
     red = green = blue = 0.0
-    for row, row_weight in (
-        (top if top >= 0 else height - 1, 1 - down),
-        (top + 1 if top + 1 < height else 0, down),
+    for offset, weight in (
+        (top * width + left, (1 - down) * (1 - across)),
+        (top * width + right, (1 - down) * across),
+        (bottom * width + left, down * (1 - across)),
+        (bottom * width + right, down * across),
     ):
-        for column, column_weight in (
-            (left if left >= 0 else width - 1, 1 - across),
-            (left + 1 if left + 1 < width else 0, across),
-        ):
-            texel, weight = start + row * width + column, row_weight * column_weight
-            red += weight * textures.texels[texel, 0]
-            green += weight * textures.texels[texel, 1]
-            blue += weight * textures.texels[texel, 2]
+        texel = np.uint64(start + offset)
+        red += weight * textures.texels[texel, 0]
+        green += weight * textures.texels[texel, 1]
+        blue += weight * textures.texels[texel, 2]
     return red, green, blue
 
 
@@ -75,12 +76,13 @@ def sample_texture(
         (across[0] * width) ** 2 + (across[1] * height) ** 2,
         (down[0] * width) ** 2 + (down[1] * height) ** 2,
     )
+    u, v = uv[0] - np.floor(uv[0]), uv[1] - np.floor(uv[1])
     if not footprint_squared > 1:
-        return _bilinear(textures, finest, uv[0], uv[1])
-    level = min(finest + math.log2(footprint_squared) / 2, coarsest)
+        return _bilinear(textures, finest, u, v)
+    level = min(finest + math.log2(np.float32(footprint_squared)) / 2, coarsest)
     blend = level - int(level)
-    fine = _bilinear(textures, int(level), uv[0], uv[1])
-    coarse = _bilinear(textures, min(int(level) + 1, coarsest), uv[0], uv[1])
+    fine = _bilinear(textures, int(level), u, v)
+    coarse = _bilinear(textures, min(int(level) + 1, coarsest), u, v)
     return (
         fine[0] + blend * (coarse[0] - fine[0]),
         fine[1] + blend * (coarse[1] - fine[1]),

@@ -9,7 +9,7 @@ splats:
   near: 0.01
   dilation: 0.3
   insertion:
-    pixels: all
+    only_unexplained: false
     opacity: 0.5
     size: 1.0
     max_size: 0.015

@@ -18,6 +18,7 @@ train:
   adam_epsilon: 1.0e-4
   weight_decay: 0.01
   max_gradient_norm: 1.0
+  value_weight: 0.5
   gae_lambda: 0.97
   standardise_advantages: sequence
   intrinsic_discount: 0.995

@@ -1,0 +1,105 @@
+import itertools
+
+import pytest
+
+from curiosity_bench.cli.build import Experiment
+from curiosity_bench.cli.config import options
+from curiosity_bench.cli.folder import experiment_hash
+from curiosity_bench.cli.main import main
+from curiosity_bench.errors import UsageError
+from tests.drone.test_scene_files import save
+from tests.helpers import experiment, room, toy_config, trainer_for
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("reward=3gds", "Choose from 3dgs, 3dgs_short"),
+        ("env=_drone", "there is no env"),
+        ("train.stepz=5", "Did you mean train.steps"),
+        ("reward._target_=os.getcwd", "not a setting"),
+        ("houses", "expected KEY=VALUE"),
+        ("seed=-1", "seed=-1"),
+        ("seed=1,2", "seed=1,2"),
+        ("train.steps=many", "train.steps=many"),
+        ("train.learning_rate=nan", "train.learning_rate"),
+        ("train.minibatches=5", "must divide"),
+        ("env.protocol=fast", "'cpu' or 'paper'"),
+        ("env.frame_size=8", "too small"),
+        ("reward.error.pool=5", "must divide"),
+        ("reward.splats.cap=0", "reward.splats.cap=0"),
+        ("device=cuda", "device=cuda"),
+        ("env=scenes", "set env.root"),
+        ("env=scenes env.root=.", "holds one"),
+        ("env=hm3d env.root=nowhere", "nowhere does not exist"),
+        ("env=hm3d env.root=.", "no HM3D scene"),
+        ("out=/dev/null/runs", "cannot write"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_one_line_and_writes_nothing(
+    arguments, message, capsys, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert main(["run", *arguments.split()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_hm3d_root_is_an_error_and_no_fallback(capsys, monkeypatch):
+    monkeypatch.setenv("HM3D_ROOT", "/no/such/folder")
+    assert main(["run", "env=hm3d"]) == 2
+    assert "/no/such/folder" in capsys.readouterr().err
+
+
+def test_a_pairing_is_refused_with_the_missing_channels_named():
+    with pytest.raises(UsageError, match="reward=3dgs needs the channels colour, depth, pose"):
+        Experiment(toy_config("reward=3dgs"))
+
+
+@pytest.mark.parametrize(
+    ("reward", "agent"), itertools.product(options("reward"), options("agent"))
+)
+def test_every_pairing_makes_an_update(reward, agent):
+    trainer = trainer_for(experiment(f"reward={reward}", f"agent={agent}", "train.rollout_steps=4"))
+    row, _ = trainer.update()
+    assert trainer.steps == 16
+    assert ("ppo/entropy" in row) == (agent == "gru")
+
+
+def test_the_main_job_keeps_its_floors():
+    built = experiment("budget=cpu")
+    assert built.env.specs.channels["observation"].shape == (32, 32, 3)
+    assert built.settings.train.steps >= 300_000
+    assert built.settings.eval.episodes >= 32
+    assert built.config["reward"]["splats"]["cap"] >= 50_000
+    assert built.config["reward"]["optimise"].items() >= {"every": 16, "views": 10}.items()
+
+
+def digest(*overrides):
+    return experiment_hash(experiment(*overrides))
+
+
+def test_the_hash_covers_what_defines_a_run_and_nothing_else():
+    same = (
+        "seed=3",
+        "out=there",
+        "threads=1",
+        "train.checkpoint_seconds=1",
+        "train.intrinsic_weight=1",
+    )
+    assert digest(*same) == digest()
+    others = "env.protocol=paper", "train.steps=2048", "reward.error.blur=2", "env.held_out=tuning"
+    assert len({digest(), *map(digest, others)}) == 5
+
+
+def test_the_hash_follows_a_scenes_contents_and_not_its_place(tmp_path):
+    def of(mesh, folder):
+        return digest("env=scenes", f"env.root={save(mesh, tmp_path / folder / 'room.glb')}")
+
+    assert of(room(), "here") == of(room(), "there") != of(room(7), "here")
+
+
+def test_list_names_the_choices(capsys):
+    assert main(["list"]) == 0
+    assert "3dgs, 3dgs_short" in capsys.readouterr().out

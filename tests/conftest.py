@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from curiosity_bench.parallel import use_threads
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(monkeypatch):
+    monkeypatch.delenv("HM3D_ROOT", raising=False)
+    use_threads(1)
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def reference_scenes():
+    """Scenes with frames recorded from Habitat-Sim; docs/development.md gives the layout."""
+    root = os.environ.get("CURIOSITY_BENCH_SCENES")
+    if not root:
+        pytest.skip("CURIOSITY_BENCH_SCENES is not set")
+    return Path(root)

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from curiosity_bench.camera import Camera
+from curiosity_bench.envs.drone.body import Place
+from curiosity_bench.envs.drone.glb import load_glb
+from curiosity_bench.envs.drone.renderer import Renderer
+from tests.helpers import plain_mesh, room
+
+CAMERA = Camera.from_fov(8, 8, 90, aspect=1)
+ALONG_MINUS_Z = Place(0.0, 0.0, 0.0).pose(0.0)
+QUAD = [[0, 1, 2], [0, 2, 3]]
+UVS = np.array([(0, 1), (1, 1), (1, 0), (0, 0)])[QUAD]
+
+
+def wall(distance, half):
+    corners = [(-half, -half), (half, -half), (half, half), (-half, half)]
+    return np.array([(x, y, -distance) for x, y in corners])[QUAD]
+
+
+def render(mesh, camera=CAMERA, pose=ALONG_MINUS_Z):
+    return Renderer(mesh).render(camera, pose)
+
+
+def test_depth_is_planar_and_a_miss_is_black_at_zero():
+    colour, depth = render(plain_mesh(wall(2, 1), colour=90))
+    inside = np.pad(np.ones((4, 4)), 2)
+    np.testing.assert_allclose(depth, 2 * inside, atol=1e-6)
+    assert np.array_equal(colour[..., 1], 90 * inside)
+
+
+def test_rays_go_through_pixel_centres():
+    _, depth = render(plain_mesh(room(60, 60).triangles), pose=Place(30, 30, 0.0).pose(1.0))
+    assert depth[4:, 3] == pytest.approx([4 / 0.5, 4 / 1.5, 4 / 2.5, 4 / 3.5])
+
+
+def test_a_strided_camera_sees_the_strided_image():
+    renderer, pose = Renderer(plain_mesh(room().triangles)), Place(2, 1, 0.7).pose(1.25)
+    camera = Camera.from_fov(64, 36, 90, 16 / 9)
+    full, strided = (renderer.render(each, pose)[1] for each in (camera, camera.strided(5)))
+    np.testing.assert_allclose(strided, full[::5, ::5], atol=1e-5)
+
+
+def test_back_faces_are_invisible_but_hide_nothing():
+    backs = [wall(distance, 5)[:, ::-1] for distance in (1, 2, 3)]
+    assert not render(plain_mesh(np.concatenate(backs)))[1].any()
+    for triangles in ([*backs, wall(3, 5)], [wall(3, 5), *backs]):  # two lie back to back
+        assert render(plain_mesh(np.concatenate(triangles)))[1] == pytest.approx(3)
+
+
+def test_textures_are_upright_and_multiplied_by_the_colour():
+    quarters = np.uint8([[(250, 0, 0), (0, 250, 0)], [(0, 0, 250), (250, 250, 250)]])
+    image = Image.fromarray(quarters).resize((8, 8), Image.Resampling.NEAREST)
+    colour, _ = render(plain_mesh(wall(1, 1), [image], UVS, colour=102))
+    assert np.array_equal(colour, np.asarray(image) * 0.4)
+
+
+def test_a_distant_texture_does_not_flicker():
+    noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(256, 256), dtype=np.uint8))
+    renderer = Renderer(plain_mesh(wall(1, 1.2), [noise], UVS))
+    here, nudged = (renderer.render(CAMERA, Place(x, 0, 0.0).pose(0.0))[0] for x in (0.0, 0.02))
+    assert np.abs(here.astype(int) - nudged).max() <= 2
+    assert here.mean() == pytest.approx(127.5, abs=4)
+
+
+@pytest.mark.parametrize(
+    ("name", "has_readable_colour"),
+    [
+        ("aws_house", True),
+        ("dream_apartment", True),
+        ("gazebo_cafe", True),
+        ("gazebo_cafe_basis", False),
+        ("quest_living_room", False),
+        ("vr_gallery", True),
+    ],
+)
+def test_frames_agree_with_habitat(reference_scenes, name, has_readable_colour):
+    recorded = np.load(reference_scenes / name / "habitat_frames.npz")
+    (path,) = (reference_scenes / name).glob("*.glb")
+    renderer = Renderer(load_glb(path, "auto", 1.0, 512))
+    camera = Camera.from_fov(96, 96, float(recorded["hfov"]), aspect=1)
+    poses = recorded["cam_to_world"] @ np.diag([1.0, -1, -1, 1])
+    colours, depths = map(np.array, zip(*(renderer.render(camera, p) for p in poses), strict=True))
+    agreement = (np.abs(depths - recorded["depth"]) < 0.01).mean()
+    colour_error = np.abs(colours.astype(int) - recorded["rgb"]).mean()
+    print(f"{name}: depth within 1 cm on {agreement:.3%}, colour off by {colour_error:.2f}")
+    assert agreement >= 0.999
+    assert colour_error < 2 or not has_readable_colour

@@ -1,0 +1,32 @@
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def test_a_wheel_built_from_the_sdist_holds_the_configs_and_runs_elsewhere(tmp_path):
+    skipped = shutil.ignore_patterns(".*", "runs", "build", "dist", "*.egg-info", "__pycache__")
+    source = shutil.copytree(CHECKOUT, tmp_path / "source", symlinks=True, ignore=skipped)
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as sdist:
+        top_level = {name.split("/")[1] for name in sdist.getnames() if "/" in name}
+    assert top_level.isdisjoint({"envs", "rewards", "agents", "configs"})
+
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    files = (path for path in (source / "curiosity_bench").rglob("*") if path.is_file())
+    assert shipped == {path.relative_to(source).as_posix() for path in files}
+
+    script = (
+        "from curiosity_bench.cli import config as c; print(c.__file__, c.compose({})['budget'])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    assert output.decode().split() == [str(tmp_path / "site/curiosity_bench/cli/config.py"), "cpu"]
