@@ -69,6 +69,8 @@ def test_error_and_threshold_worked_by_hand():
     errors, _ = built.reward.errors(rollout, [None] * 4)
     assert errors[0].tolist() == pytest.approx([1, 1 / 6, 1 / 16, 0])
     assert rewards_of(built, rollout)[0].tolist() == pytest.approx([0.5, 0.5, -2e-4, -2e-4])
+    rollout.next_observations["depth"][0, 0, 8:] = 0  # a hole does not count
+    assert built.reward.errors(rollout, [None] * 4)[0][0, 0] == pytest.approx(1 / 4)
 
 
 def test_new_views_pay_once():
@@ -90,19 +92,20 @@ def test_no_pose_or_short_loop_keeps_paying(reward, loop):
     assert not paid[-90:].any()
 
 
-def test_a_hole_does_not_keep_paying(tmp_path):
-    """The drone sees the back of a wall that it has seen from the front: black, but not empty."""
-    outer = room(8, 4)
-    outer.update_faces(outer.face_normals[:, 0] < 0.5)  # the west wall is missing
-    screen = room(1, 3, corner=(3, 0, 0.5))
-    screen.update_faces(screen.face_normals[:, 0] > 0.5)  # faces east only
-    (outer + screen).export(tmp_path / "holed.glb")
+@pytest.mark.parametrize("one_sided", [True, False])
+def test_a_one_sided_wall_before_a_hole_keeps_paying_only_for_two_sided_splats(tmp_path, one_sided):
+    """The drone passes a one-sided screen and looks back through it, at nothing."""
+    outer, screen = room(8, 4), room(1, 1.9, corner=(2, 0, 0))
+    centres = outer.triangles_center
+    outer.update_faces((centres[:, 0] > 0.1) & (centres[:, 2] > 0.1))
+    screen.update_faces(screen.triangles_center[:, 0] > 2.9)
+    (outer + screen + room(0.1, 0.1)).export(tmp_path / "holed.glb")
     scene = "env=scenes", f"env.root={tmp_path}", "env.up=y", "train.envs=2"
-    built = long_episodes(*scene)
-    places = [Place(1.0, 2.0, np.pi / 2), Place(5.0, 2.0, np.pi / 2)]
-    rollout = fly(built, [FORWARD] * 3 + [LEFT, RIGHT] * 40, places)
-    assert (rollout.next_observations["depth"][-1, 0] == 0).float().mean() > 0.5
-    assert not (rewards_of(built, rollout)[20:] > 0).any()
+    built = long_episodes(*scene, f"reward.splats.one_sided={one_sided}")
+    actions = [FORWARD] * 12 + [RIGHT] * 14 + [LEFT, RIGHT] * 30
+    rollout = fly(built, actions, [Place(1.0, 2.2, -np.pi / 2)])
+    assert (rollout.next_observations["depth"][-1, 0] == 0).float().mean() > 0.2
+    assert (rewards_of(built, rollout)[-30:, 0] > 0).any() != one_sided
 
 
 def test_a_full_model_does_not_make_a_still_camera_pay():

@@ -1,7 +1,6 @@
 """From a config to checked settings, an environment, an agent and a reward."""
 
 import inspect
-import os
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -65,10 +64,6 @@ def _construct(config: Config, group: str, *arguments: Any) -> Any:
     }
     model = create_model(group, __config__=ConfigDict(protected_namespaces=()), **declared)
     return target(*arguments, **dict(_check(model, values, group)))
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Experiment:

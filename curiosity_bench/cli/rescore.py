@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from curiosity_bench.cli import results
-from curiosity_bench.cli.build import Experiment, available_cores
+from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import (
     Config,
     Overrides,
@@ -28,8 +28,8 @@ from curiosity_bench.cli.folder import (
     write_result,
     writing_to,
 )
+from curiosity_bench.cli.process import prepare_process
 from curiosity_bench.errors import UsageError
-from curiosity_bench.parallel import use_threads
 from curiosity_bench.training.session import load_checkpoint
 
 _CHANGEABLE = ("env", "eval", "threads", "device", "out")
@@ -47,7 +47,7 @@ def main(run: str, overrides: list[str]) -> None:
     if "evaluation_of" in original:
         raise UsageError(f"{run} holds no agent. It scores the run {original['evaluation_of']}.")
     experiment = Experiment(_reopen(read_config(source), arguments))
-    use_threads(experiment.settings.threads or available_cores())
+    prepare_process(experiment.settings.threads or original["platform"]["threads"])
     _load_weights(experiment, load_checkpoint(source)["trainer"])
 
     episodes = results.play(experiment)

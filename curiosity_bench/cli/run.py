@@ -1,11 +1,10 @@
 """`run`: train, score, and write a run folder."""
 
-import gc
 from pathlib import Path
 from typing import Any
 
 from curiosity_bench.cli import results
-from curiosity_bench.cli.build import Experiment, available_cores
+from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import Overrides, choices, compose, find_hm3d, parse_overrides
 from curiosity_bench.cli.display import notice, progress_bar, show_metrics
 from curiosity_bench.cli.folder import (
@@ -17,7 +16,7 @@ from curiosity_bench.cli.folder import (
     write_result,
     writing_to,
 )
-from curiosity_bench.parallel import use_threads
+from curiosity_bench.cli.process import prepare_process
 from curiosity_bench.training.session import CHECKPOINT, Record, load_checkpoint, train
 from curiosity_bench.training.trainer import Trainer
 
@@ -63,14 +62,13 @@ def _plan(overrides: Overrides) -> tuple[Experiment, Overrides]:
 def _train(experiment: Experiment, folder: Path) -> Record:
     settings = experiment.settings
     checkpoint = load_checkpoint(folder) if (folder / CHECKPOINT).exists() else None
-    done, threads = 0, available_cores()
+    done, threads = 0, None
     if checkpoint:
         done, threads = checkpoint["trainer"]["steps"], checkpoint["record"]["platform"]["threads"]
         notice(f"Resuming {folder} from step {done:,}.")
     else:
         notice(f"Starting {folder}. The first run on a machine also compiles, for about a minute.")
-    use_threads(settings.threads or threads)
-    gc.freeze()  # or each full collection during training walks through all that was imported
+    prepare_process(settings.threads or threads)
     parts = experiment.env, experiment.agent, experiment.reward, experiment.stream
     trainer = Trainer(*parts, settings.train, experiment.seeds)
     with progress_bar("training", "steps", done, settings.train.total_steps) as advance:

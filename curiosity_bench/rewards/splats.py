@@ -129,11 +129,12 @@ class SplatReward(Reward):
                 first = View(*(rollout.observations[n][step, index].clone() for n in self.needs))
                 self._observe(episode, first, index)
             predictions.append(self._observe(episode, views[step], index))
-        predicted = torch.stack(predictions).clamp(0, 1)  # [T, H, W, 3]
-        difference = predicted - after.colour / 255
+        predicted = torch.stack(predictions).clamp_(0, 1)  # [T, H, W, 3]
+        difference = predicted - after.colour.float().div_(255)
         if self._error.ignore_holes:
             difference *= after.depth[..., None] > 0
-        filtered = self._filters[0] @ difference.permute(0, 3, 1, 2) @ self._filters[1].T
+        rows, columns = self._filters
+        filtered = columns @ (rows @ difference.flatten(2)).unflatten(2, (-1, 3))
         return filtered.square().mean((1, 2, 3)), episode.state(predicted[-1].clone())
 
     def _observe(self, episode: _Episode, view: View, index: int) -> Tensor:

@@ -12,8 +12,6 @@ from torch import Tensor
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.splatting import fitting, insertion, mcmc
 from curiosity_bench.splatting.gaussians import (
-    LOG_SCALE,
-    ROTATION,
     SHAPE_WIDTH,
     fill_shapes,
     parameter_width,
@@ -83,7 +81,7 @@ class CpuSplatModel:
         """Empty, or a copy of the model that gave `state`."""
         self._settings = settings
         self._rule = settings.insertion
-        self._lens = settings.near, settings.dilation
+        self._lens = settings.near, settings.dilation, settings.one_sided
         width = parameter_width(settings.harmonics_degree)
         self._rates = fitting.column_rates(settings.learning_rates, width)
         self._table = _Table(width)
@@ -130,8 +128,7 @@ class CpuSplatModel:
         fitting.adam_step(table.parameters, table.moments, gradient, self._rates, self._adam_steps)
         if not np.isfinite(table.parameters).all():
             raise DivergenceError("a Gaussian of the splat model is not finite")
-        log_scales = table.parameters[:, LOG_SCALE:ROTATION]
-        np.minimum(log_scales, math.log(settings.max_scale), out=log_scales)
+        fitting.limit_scales(table.parameters, math.log(settings.max_scale))
         if self._adam_steps % settings.refinement.every == 0:
             self._refine(rng)
         strength = settings.refinement.noise * settings.learning_rates.means

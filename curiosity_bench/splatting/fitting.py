@@ -17,7 +17,7 @@ from curiosity_bench.splatting.gaussians import (
     shapes_backward,
 )
 from curiosity_bench.splatting.index import GridIndex
-from curiosity_bench.splatting.projection import eye_at
+from curiosity_bench.splatting.projection import Lens, eye_at
 from curiosity_bench.splatting.rasteriser import render, render_backward
 from curiosity_bench.splatting.settings import LearningRates, LossWeights
 
@@ -92,7 +92,7 @@ def loss_gradient(
     index: GridIndex,
     views: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     repeats: np.ndarray,
-    lens: tuple[float, float],
+    lens: Lens,
     weights: LossWeights,
 ) -> np.ndarray:
     """[G, width]. `views` are stacked, and each counts `repeats` times; image terms are means over
@@ -102,7 +102,7 @@ def loss_gradient(
     valid, empty = max(valid, 1), max(repeats.sum() * depths[0].size - valid, 1)
     gradient, d_shapes = np.zeros_like(parameters), np.zeros_like(shapes)
     for view, times in enumerate(repeats):
-        eye = eye_at(depths[view].shape, intrinsics[view], poses[view], *lens)
+        eye = eye_at(depths[view].shape, intrinsics[view], poses[view], lens)
         rendered = render(parameters, shapes, index, eye)
         per_valid, per_empty = times / valid, times / empty
         shares = (
@@ -115,6 +115,13 @@ def loss_gradient(
     shapes_backward(parameters, shapes, d_shapes, gradient)
     _add_regularisers(shapes, weights, gradient)
     return gradient
+
+
+@kernel
+def limit_scales(parameters: np.ndarray, max_log_scale: float) -> None:
+    for row in range(len(parameters)):
+        for column in range(LOG_SCALE, ROTATION):
+            parameters[row, column] = min(parameters[row, column], max_log_scale)
 
 
 @kernel

@@ -1,8 +1,8 @@
 """A Gaussian as one row of parameters, and the shape that the rasteriser reads.
 
 parameters [G, 11 + 3K]: mean, log scales, quaternion (w, x, y, z), opacity logit, then red, green
-and blue for each of K spherical harmonics. Shapes [G, 14] (mean, covariance, opacity, largest
-scale, scales) are derived from them once for all the renders between two changes.
+and blue for each of K spherical harmonics. Shapes [G, 17] (mean, covariance, opacity, largest
+scale, scales, and the third axis as its front) are derived once for all renders between changes.
 """
 
 import math
@@ -13,7 +13,7 @@ from curiosity_bench.kernels import inlined, kernel
 from curiosity_bench.vectors import Vector, along, cross, dot, scaled, triple
 
 MEAN, LOG_SCALE, ROTATION, OPACITY_LOGIT, HARMONICS = 0, 3, 6, 10, 11
-COVARIANCE, OPACITY, LARGEST_SCALE, SCALE, SHAPE_WIDTH = 3, 9, 10, 11, 14
+COVARIANCE, OPACITY, LARGEST_SCALE, SCALE, FRONT, SHAPE_WIDTH = 3, 9, 10, 11, 14, 17
 
 Symmetric = tuple[float, float, float, float, float, float]  # xx, xy, xz, yy, yz, zz
 
@@ -74,6 +74,8 @@ def fill_shapes(parameters: np.ndarray, shapes: np.ndarray) -> None:
         first, second, third = outer(a, a), outer(b, b), outer(c, c)
         for entry in range(6):
             shapes[row, COVARIANCE + entry] = first[entry] + second[entry] + third[entry]
+        for k in range(3):
+            shapes[row, FRONT + k] = axes[2][k]
         shapes[row, LARGEST_SCALE] = max(scales)
 
 

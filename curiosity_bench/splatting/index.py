@@ -10,20 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from curiosity_bench.kernels import inlined, kernel
-from curiosity_bench.splatting.gaussians import LARGEST_SCALE, MEAN
+from curiosity_bench.lanes import LANES, Lanes, if_less, lane_of, load
+from curiosity_bench.splatting.gaussians import FRONT, LARGEST_SCALE, MEAN
 from curiosity_bench.splatting.projection import REACH, Eye, slope_limits, to_camera
-from curiosity_bench.vectors import Vector, triple
+from curiosity_bench.vectors import dot, minus, triple
 
 _MIN_CELL = 1.0
 _MAX_CELLS_ACROSS = 32
 _RADIX_BITS = 11
 
+_FIELDS = (MEAN, MEAN + 1, MEAN + 2, LARGEST_SCALE, FRONT, FRONT + 1, FRONT + 2)
+
 Side = tuple[float, float, float]
 
 
 class GridIndex(NamedTuple):
-    rows: np.ndarray  # [G] uint32, cell by cell
-    points: np.ndarray  # [G, 4] float32 in the same order: mean and largest scale
+    size: int  # G: the rows that it covers
+    rows: np.ndarray  # [G + LANES] uint32, cell by cell, then padding
+    points: np.ndarray  # [1, 7, G + LANES] float32 in the same order: `_FIELDS` of the shapes
     cell_starts: np.ndarray  # [cells + 1] int64
     cells: np.ndarray  # [cells, 4] float32: centre and largest scale
     cell_radius: float
@@ -47,20 +51,21 @@ def build_index(shapes: np.ndarray) -> GridIndex:
     filled = np.cumsum(filled)
     cell_starts = np.append(filled[used], count)
 
-    rows, points = np.empty(count, np.uint32), np.empty((count, 4), np.float32)
+    rows = np.full(count + LANES, count, np.uint32)
+    points = np.zeros((1, len(_FIELDS), count + LANES), np.float32)
     for row in range(count):
         slot = filled[cell_of[row]]
         filled[cell_of[row]] += 1
-        rows[slot], points[slot, 3] = row, shapes[row, LARGEST_SCALE]
-        for axis in range(3):
-            points[slot, axis] = shapes[row, MEAN + axis]
+        rows[slot] = row
+        for field, column in enumerate(_FIELDS):
+            points[0, field, slot] = shapes[row, column]
     cells = np.empty((len(used), 4), np.float32)
     for cell, code in enumerate(used):
         for axis in (2, 1, 0):
             code, step = divmod(code, across[axis])
             cells[cell, axis] = low[axis] + (step + 0.5) * size
-        cells[cell, 3] = points[cell_starts[cell] : cell_starts[cell + 1], 3].max()
-    return GridIndex(rows, points, cell_starts, cells, 0.87 * size)
+        cells[cell, 3] = points[0, 3, cell_starts[cell] : cell_starts[cell + 1]].max()
+    return GridIndex(count, rows, points, cell_starts, cells, 0.87 * size)
 
 
 @inlined
@@ -74,16 +79,31 @@ def _sides(size: int, focal: float, centre: float, dilation: float) -> Side:
 
 
 @inlined
-def _between(sides: Side, offset: float, depth: float, scale: float, radius: float) -> bool:
+def _overshoot(sides: Side, offset: Lanes, depth: Lanes, scale: Lanes) -> Lanes:
+    """Negative if a Gaussian reaches in between the two sides."""
     low, high, reach = sides
-    slack = reach * scale + radius * math.sqrt(1 + max(low**2, high**2))
-    return (offset > low * depth - slack) & (offset < high * depth + slack)
+    before, after = low * depth - offset, offset - high * depth
+    return if_less(before, after, after, before) - reach * scale
 
 
 @inlined
-def _depth_if_shown(eye: Eye, across: Side, down: Side, mean: Vector, scale: float) -> float:
-    x, y, z = to_camera(eye, mean)
-    return z * ((z > eye.near) & _between(across, x, z, scale, 0) & _between(down, y, z, scale, 0))
+def _depths_if_shown(eye: Eye, across: Side, down: Side, points: np.ndarray, start: int) -> Lanes:
+    """Of eight points; 0 for those that cannot show."""
+    mean = load(points, 0, 0, start), load(points, 0, 1, start), load(points, 0, 2, start)
+    (x, y, z), scale = to_camera(eye, mean), load(points, 0, 3, start)
+    depths = if_less(_overshoot(across, x, z, scale), 0, if_less(eye.near, z, z, 0), 0)
+    if eye.one_sided:
+        front = load(points, 0, 4, start), load(points, 0, 5, start), load(points, 0, 6, start)
+        depths = if_less(dot(front, minus(mean, eye.position)), 0, depths, 0)
+    return if_less(_overshoot(down, y, z, scale), 0, depths, 0)
+
+
+@inlined
+def _may_show(sides: Side, offset: float, depth: float, scale: float, radius: float) -> bool:
+    """Whether any Gaussian within `radius` of a point could."""
+    low, high, reach = sides
+    slack = reach * scale + radius * math.sqrt(1 + max(low**2, high**2))
+    return low * depth - slack < offset < high * depth + slack
 
 
 @kernel
@@ -93,18 +113,25 @@ def front_to_back(shapes: np.ndarray, index: GridIndex, eye: Eye) -> np.ndarray:
     across = _sides(camera.width, camera.fx, camera.cx, eye.dilation)
     down = _sides(camera.height, camera.fy, camera.cy, eye.dilation)
     rows, points, cell_starts, cells = index.rows, index.points, index.cell_starts, index.cells
-    depths = np.zeros(len(shapes), np.float32)
+    depths = np.zeros(len(shapes) + LANES, np.float32)
     for cell in range(len(cells)):
         (x, y, z), scale = to_camera(eye, triple(cells, cell, 0)), cells[cell, 3]
-        is_inside = _between(across, x, z, scale, radius) and _between(down, y, z, scale, radius)
+        is_inside = _may_show(across, x, z, scale, radius) and _may_show(down, y, z, scale, radius)
         if is_inside and z + radius > eye.near:
-            for slot in range(cell_starts[cell], cell_starts[cell + 1]):
-                mean, scale = triple(points, slot, 0), points[slot, 3]
-                depths[rows[slot]] = _depth_if_shown(eye, across, down, mean, scale)
-    for row in range(len(rows), len(shapes)):
-        mean, scale = triple(shapes, row, MEAN), shapes[row, LARGEST_SCALE]
-        depths[row] = _depth_if_shown(eye, across, down, mean, scale)
-    return _sort_positive(depths)
+            for start in range(cell_starts[cell], cell_starts[cell + 1], LANES):
+                shown = _depths_if_shown(eye, across, down, points, start)
+                # Lanes past the cell's end are other Gaussians, and their depths are right too.
+                for lane in range(LANES):
+                    depths[rows[start + lane]] = lane_of(shown, lane)
+    newer = np.zeros((1, len(_FIELDS), len(shapes) - index.size + LANES), np.float32)
+    for slot, row in enumerate(range(index.size, len(shapes))):
+        for field, column in enumerate(_FIELDS):
+            newer[0, field, slot] = shapes[row, column]
+    for start in range(0, len(shapes) - index.size, LANES):
+        shown = _depths_if_shown(eye, across, down, newer, start)
+        for lane in range(LANES):
+            depths[index.size + start + lane] = lane_of(shown, lane)
+    return _sort_positive(depths[: len(shapes)])
 
 
 @kernel

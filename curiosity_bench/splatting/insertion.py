@@ -16,7 +16,7 @@ from curiosity_bench.splatting.gaussians import (
 )
 from curiosity_bench.splatting.harmonics import CONSTANT
 from curiosity_bench.splatting.index import GridIndex
-from curiosity_bench.splatting.projection import DEPTH, Eye, eye_at
+from curiosity_bench.splatting.projection import DEPTH, Eye, Lens, eye_at
 from curiosity_bench.splatting.rasteriser import Render, reach_of, render
 from curiosity_bench.splatting.settings import Insertion
 from curiosity_bench.vectors import Vector, along, cross, dot, minus, scaled
@@ -124,6 +124,16 @@ def _tangent(eye: Eye, depth: np.ndarray, y: int, x: int, down: int, across: int
     return tangent
 
 
+@inlined
+def _turn_from_z(target: Vector) -> tuple[float, float, float, float]:
+    """A unit quaternion that takes the z axis to a unit vector."""
+    x, y, z = target
+    length = math.sqrt(2 + 2 * abs(z))
+    if z >= 0:
+        return length / 2, -y / length, x / length, 0.0
+    return -y / length, length / 2, 0.0, x / length
+
+
 @kernel
 def _place_gaussians(
     pixels: np.ndarray,
@@ -148,14 +158,10 @@ def _place_gaussians(
         parameters[row, OPACITY_LOGIT] = math.log(rule.opacity / (1 - rule.opacity))
 
         normal = cross(_tangent(eye, depth, y, x, 0, 1), _tangent(eye, depth, y, x, 1, 0))
-        normal = scaled(
-            normal, math.copysign(1 / math.sqrt(dot(normal, normal) + 1e-30), normal[2])
-        )
-        # The shortest turn from the z axis to the normal.
-        length = math.sqrt(2 + 2 * normal[2])
-        parameters[row, ROTATION] = (1 + normal[2]) / length
-        parameters[row, ROTATION + 1] = -normal[1] / length
-        parameters[row, ROTATION + 2] = normal[0] / length
+        facing = dot(normal, minus(eye.position, mean))
+        normal = scaled(normal, math.copysign(1 / math.sqrt(dot(normal, normal) + 1e-30), facing))
+        for part, value in enumerate(_turn_from_z(normal)):
+            parameters[row, ROTATION + part] = value
 
 
 @kernel
@@ -164,7 +170,7 @@ def predict_and_insert(
     count: int,
     index: GridIndex,
     view: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    lens: tuple[float, float],
+    lens: Lens,
     frame: int,
     pixel_order: np.ndarray,
     rule: Insertion,
@@ -172,11 +178,10 @@ def predict_and_insert(
     """Render the view's pose, then add the view. Returns the colours [H, W, 3] and the new count.
 
     `storage` is parameters, shapes and last-seen frames, with room for a frame after `count` rows.
-    `lens` is the near plane and the dilation. If too many pixels qualify, the first in
-    `pixel_order` win.
+    If too many pixels qualify, the first in `pixel_order` win.
     """
     colour, depth, pose, intrinsics = view
-    eye = eye_at(depth.shape, intrinsics, pose, *lens)
+    eye = eye_at(depth.shape, intrinsics, pose, lens)
     parameters, shapes, last_seen = storage[0][:count], storage[1][:count], storage[2]
     rendered = render(parameters, shapes, index, eye)
     wanted = depth > rule.min_depth
@@ -197,4 +202,4 @@ def predict_and_insert(
     _place_gaussians(pixels, colour, depth, eye, rule, storage[0][count:end])
     fill_shapes(storage[0][count:end], storage[1][count:end])
     last_seen[count:end] = frame
-    return rendered.image[:, :, :3], end
+    return rendered.image[:, :, :3].copy(), end

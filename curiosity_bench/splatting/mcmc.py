@@ -15,6 +15,7 @@ from curiosity_bench.splatting.gaussians import (
 )
 
 _MAX_COPIES = 51
+_STILL_LOGIT = -1.3  # a more opaque Gaussian would move by less than float32 can hold
 _SYMMETRIC = COVARIANCE + np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 
 
@@ -51,8 +52,8 @@ def split(
 
 def add_noise(parameters: np.ndarray, strength: float, rng: np.random.Generator) -> None:
     """Let nearly transparent Gaussians wander, each along its own covariance (Eq. 8)."""
-    gates = expit(100 * (0.005 - opacities_of(parameters)))
-    rows = np.flatnonzero(gates > 1e-9)  # the others would move by less than float32 can hold
-    noise = rng.standard_normal((len(rows), 3)) * (strength * gates[rows, None])
+    rows = np.flatnonzero(parameters[:, OPACITY_LOGIT] < _STILL_LOGIT)
+    gates = expit(100 * (0.005 - opacities_of(parameters[rows])))
+    noise = rng.standard_normal((len(rows), 3)) * (strength * gates[:, None])
     covariances = shapes_of(parameters[rows])[:, _SYMMETRIC]
     parameters[rows, MEAN:LOG_SCALE] += np.einsum("gij,gj->gi", covariances, noise)

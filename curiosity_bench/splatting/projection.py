@@ -10,15 +10,7 @@ import numpy as np
 
 from curiosity_bench.camera import Camera
 from curiosity_bench.kernels import inlined, kernel
-from curiosity_bench.splatting.gaussians import (
-    COVARIANCE,
-    MEAN,
-    OPACITY,
-    Symmetric,
-    outer,
-    symmetric_times,
-)
-from curiosity_bench.splatting.lanes import (
+from curiosity_bench.lanes import (
     LANES,
     Lanes,
     clamp,
@@ -28,6 +20,14 @@ from curiosity_bench.splatting.lanes import (
     square_root,
     store,
 )
+from curiosity_bench.splatting.gaussians import (
+    COVARIANCE,
+    MEAN,
+    OPACITY,
+    Symmetric,
+    outer,
+    symmetric_times,
+)
 from curiosity_bench.vectors import Vector, along, dot, minus, scaled, triple
 
 REACH = 3.33  # standard deviations at which an opaque Gaussian fades to 1/255
@@ -36,6 +36,8 @@ _SLOPE_MARGIN = 0.15  # of the image; further out, the projection's Jacobian sto
 # A splat: its centre in pixels, depth, inverse covariance, opacity, and the pixels it can reach.
 # In a gradient, UU, UV and VV are those of the covariance itself.
 U, V, DEPTH, UU, UV, VV, SPLAT_OPACITY, LEFT, RIGHT, TOP, BOTTOM = range(11)
+
+Lens = tuple[float, float, bool]  # the last three fields of `Eye`
 
 
 class Eye(NamedTuple):
@@ -48,18 +50,17 @@ class Eye(NamedTuple):
     forward: Vector
     near: float
     dilation: float  # pixels², added to every variance so that nothing falls between pixels
+    one_sided: bool  # Gaussians are not drawn from behind
 
 
 @kernel
-def eye_at(
-    size: tuple[int, int], intrinsics: np.ndarray, pose: np.ndarray, near: float, dilation: float
-) -> Eye:
+def eye_at(size: tuple[int, int], intrinsics: np.ndarray, pose: np.ndarray, lens: Lens) -> Eye:
     """`size` is (height, width), `intrinsics` is fx, fy, cx, cy, and `pose` is camera to world."""
     fx, fy, cx, cy = intrinsics.astype(np.float64)
     columns = pose.T
     right, down, forward = triple(columns, 0, 0), triple(columns, 1, 0), triple(columns, 2, 0)
     camera = Camera(size[1], size[0], fx, fy, cx, cy)
-    return Eye(camera, triple(columns, 3, 0), right, down, forward, near, dilation)
+    return Eye(camera, triple(columns, 3, 0), right, down, forward, *lens)
 
 
 @inlined

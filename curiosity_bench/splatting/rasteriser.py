@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from curiosity_bench.kernels import inlined, kernel
+from curiosity_bench.lanes import LANES, Lanes, if_less, lane_numbers, load, store, total
 from curiosity_bench.splatting import projection
 from curiosity_bench.splatting.gaussians import MEAN
 from curiosity_bench.splatting.harmonics import colour_backward, colour_towards
 from curiosity_bench.splatting.index import GridIndex, front_to_back
-from curiosity_bench.splatting.lanes import LANES, Lanes, if_less, lane_numbers, load, store, total
 from curiosity_bench.splatting.projection import DEPTH, SPLAT_OPACITY, UU, UV, VV, Eye, U, V
 from curiosity_bench.vectors import minus, triple
 
@@ -157,7 +157,7 @@ def render(parameters: np.ndarray, shapes: np.ndarray, index: GridIndex, eye: Ey
     splats, colours = projection.project(shapes, rows, eye), _colours(parameters, rows, eye)
     canvas, weights = _blank_canvas(width, height), np.zeros(rows.shape, np.float32)
     for position in range(len(order)):
-        block, lane = divmod(position, LANES)
+        block, lane = position // LANES, position % LANES
         y, left, right, count = _tiles_of(splats, block, lane)
         if position > _CROWDED * width * height and _is_hidden(canvas, y, left, right, count):
             continue
@@ -199,7 +199,7 @@ def _composite_backward(rendered: Render, d_image: np.ndarray) -> tuple[np.ndarr
                 rendered.image[y, x, plane] * d_image[y, x, plane]
             )
     for position in range(weights.size):
-        block, lane = divmod(position, LANES)
+        block, lane = position // LANES, position % LANES
         y, left, right, count = _tiles_of(splats, block, lane)
         if not weights[block, lane] and _is_hidden(canvas, y, left, right, count):
             continue

@@ -61,6 +61,7 @@ class SplatSettings:
     max_scale: Positive
     near: Positive
     dilation: Positive  # pixels², gsplat's eps2d
+    one_sided: bool  # like the mesh, a Gaussian cannot be seen from behind
     insertion: Insertion
     learning_rates: LearningRates
     loss: LossWeights

@@ -75,4 +75,19 @@ def test_each_protocol_agrees_with_a_brute_force_kd_tree(name, steps):
         assert metrics[f"completeness_{horizon}"] == pytest.approx(
             100 * (near < 0.05).mean(), abs=0.01
         )
-    assert metrics["mean_distance"] == pytest.approx(tree.query(surface)[0].mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_thinning_hardly_lengthens_the_mean_distance(name):
+    scene, protocol = scene_of(room()), PROTOCOLS[name]
+    start, rng = Place(3.0, 2.0, 0.3), np.random.default_rng(0)
+    surface = reachable_surface(scene, scene.storeys[0], start, 1000, rng)
+    coverage, observed = Coverage(surface, protocol.voxel), []
+    for turn in range(4):
+        pose = start._replace(yaw=turn).pose(1.25)
+        observed.append(scene.renderer.surface_points(protocol.camera, pose))
+        coverage.observe(observed[-1])
+    excess = coverage.distances(np.zeros(3)) - KDTree(np.concatenate(observed)).query(surface)[0]
+    assert excess.min() > -1e-6
+    assert excess.max() < 3**0.5 * protocol.voxel
+    assert excess.mean() < 0.01

@@ -72,7 +72,7 @@ def test_new_gaussians_lie_along_the_surface(settings):
     model.observe(view_of(2 / (1 + 0.5 * slopes)), 0, [0])  # the plane x / 2 + z = 2
     gaussians = parameters_of(model)
     thin_axes = reference.rotations(gaussians[:, 6:10])[:, :, 2]
-    np.testing.assert_allclose(thin_axes, np.tile([1, 0, 2] / np.sqrt(5), (64, 1)), atol=1e-4)
+    np.testing.assert_allclose(thin_axes, np.tile([-1, 0, -2] / np.sqrt(5), (64, 1)), atol=1e-4)
     assert (gaussians[:, 5] < gaussians[:, 3] - 1).all()
 
 

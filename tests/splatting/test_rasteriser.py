@@ -28,9 +28,9 @@ def random_world(seed, count, degree=0, spread=2.0, largest=0.6):
     return parameters.astype(np.float32), pose
 
 
-def eye_at(camera, pose, near, dilation):
+def eye_at(camera, pose, near, dilation, one_sided=False):
     size = camera.height, camera.width
-    return projection.eye_at(size, camera.intrinsics(), pose, near, dilation)
+    return projection.eye_at(size, camera.intrinsics(), pose, (near, dilation, one_sided))
 
 
 def draw(parameters, eye):
@@ -103,6 +103,16 @@ def test_the_index_never_changes_what_is_drawn(seed, indexed, spread):
     one_by_one = front_to_back(shapes, build_index(shapes[:0]), eye)
     assert np.array_equal(front_to_back(shapes, build_index(shapes[:indexed]), eye), one_by_one)
     assert len(one_by_one) < 2000
+
+
+def test_one_sided_gaussians_are_those_that_face_the_camera():
+    parameters, pose = random_world(0, 400)
+    fronts = reference.rotations(torch.tensor(parameters[:, 6:10]))[:, :, 2].numpy()
+    facing = (fronts * (pose[:3, 3] - parameters[:, :3])).sum(1) > 0
+    culled = draw(parameters, eye_at(CAMERA, pose, 0.2, 0.3, one_sided=True))
+    assert np.array_equal(
+        culled.image, draw(parameters[facing], eye_at(CAMERA, pose, 0.2, 0.3)).image
+    )
 
 
 def test_an_empty_model_is_black():

@@ -45,7 +45,7 @@ def test_the_surrogate_clips_only_gains():
 
 
 def test_the_ratio_is_the_policy_over_the_mixture():
-    built = Experiment(toy_config("train.clip=10", "train.envs=2"))
+    built = Experiment(toy_config("train.clip=10", "train.value_weight=0.5", "train.envs=2"))
     torch.nn.init.zeros_(built.agent.actor.weight)
     built.agent.actor.bias.data = torch.tensor([0.9, 0.1]).log()
     experience = collect(built, 1, uniform_mix=0.2, draws=torch.tensor([[0.81, 0.83]]))

@@ -1,3 +1,3 @@
 _target_: curiosity_bench.agents.scripted.BumpAgent
 name: bump
-max_turns: 12
+max_turns: 18

@@ -1,7 +1,7 @@
 """The drone as a vector environment."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -48,8 +48,7 @@ class DroneSettings:
     simulator: Literal["embree"]
 
 
-@dataclass(frozen=True)
-class _Step:
+class _Step(NamedTuple):
     """What one drone reports after an action."""
 
     frame: Frame
@@ -78,6 +77,7 @@ class DroneEnv(Environment):
         super().__init__(num_envs, Specs(channels=channels, actions=ACTIONS, privileged=privileged))
         self._scenes, self._settings = scenes, settings
         self._camera = Camera.from_fov(rgbd_size, rgbd_size, HFOV, settings.aspect)
+        self._intrinsics = self._camera.intrinsics()
         self._protocol = PROTOCOLS[settings.protocol]
         completeness = [f"completeness_{steps}" for steps in self._protocol.horizons]
         names = [*completeness, "mean_distance", "collisions"]
@@ -213,7 +213,7 @@ class DroneEnv(Environment):
             "colour": colour,
             "depth": depth,
             "pose": pose.astype(np.float32),
-            "intrinsics": self._camera.intrinsics(),
+            "intrinsics": self._intrinsics,
             "contact": np.array(flight.contact, np.uint8),
         }
 

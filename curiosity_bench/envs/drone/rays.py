@@ -77,7 +77,7 @@ class RayCaster:
         """Faces [R] and distances [R], seeing through back faces. A miss is face -1 at 0."""
         faces = self._scene.run(origins, directions)
         distances, from_behind = _plane_distances(self._planes, origins, directions, faces)
-        if from_behind.any():
+        if np.count_nonzero(from_behind):
             origins, directions = origins[from_behind], directions[from_behind]
             behind = self._past_back_faces(origins, directions)
             faces[from_behind] = behind

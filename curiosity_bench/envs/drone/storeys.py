@@ -37,7 +37,7 @@ class Storey:
     origin: np.ndarray  # [2]: x and z of the grid's corner
     walls: np.ndarray  # bool: geometry at camera height
     regions: np.ndarray  # int: connected free space; 0 where there is none
-    hull: np.ndarray  # [edges, 3]: (a, b, c) with a x + b z + c ≤ 0 inside
+    hull: list[list[float]]  # for each edge, (a, b, c) with a x + b z + c ≤ 0 inside
     starts: np.ndarray  # [S, 2]: x and z
     obstacles: Obstacles
 
@@ -55,7 +55,7 @@ class Storey:
         """Whether a straight flight touches nothing and stays within the outer wall."""
         if self.obstacles.block(start[:2], end[:2]):
             return False
-        return bool((self.hull @ (end.x, end.z, 1.0)).max() <= 0)
+        return all(a * end.x + b * end.z + c <= 0 for a, b, c in self.hull)
 
 
 def find_storeys(triangles: np.ndarray, rays: RayCaster) -> list[Storey]:
@@ -88,7 +88,7 @@ def _survey(triangles: np.ndarray, rays: RayCaster, height: float) -> Storey | N
     for offset in _SLICES:
         _mark_slice(nearby, height + offset, origin, walls)
     try:
-        hull = ConvexHull(cell_centres(walls, origin)).equations
+        hull = ConvexHull(cell_centres(walls, origin)).equations.tolist()
     except (QhullError, ValueError):  # a lone wall or pole encloses nothing
         return None
 

@@ -8,24 +8,26 @@ import numpy as np
 from PIL import Image
 
 from curiosity_bench.kernels import inlined
+from curiosity_bench.lanes import Lanes, if_less, lane_numbers, lane_of, load_bytes
 
 
 class Textures(NamedTuple):
-    texels: np.ndarray  # [texels, 3] uint8: every level of every texture, row by row
-    levels: np.ndarray  # [levels, 3] int64: first texel, width, height
+    # RGBA bytes of every level, row by row, with a border that wraps round to the far side.
+    texels: np.ndarray
+    levels: np.ndarray  # [levels, 3] int64: first byte, width, height
     first_level: np.ndarray  # [textures + 1] int64
 
 
 def pack_textures(images: Sequence[Image.Image]) -> Textures:
-    texels = [np.zeros((0, 3), np.uint8)]
+    texels = [np.zeros(0, np.uint8)]
     levels: list[tuple[int, int, int]] = []
     first_level, offset = [0], 0
     for image in images:
         level = image.convert("RGB")
         while True:
-            texels.append(np.asarray(level).reshape(-1, 3))
+            texels.append(np.pad(level.convert("RGBA"), ((1, 1), (1, 1), (0, 0)), "wrap").ravel())
             levels.append((offset, *level.size))
-            offset += level.width * level.height
+            offset += len(texels[-1])
             if level.size == (1, 1):
                 break
             halved = (max(level.width // 2, 1), max(level.height // 2, 1))
@@ -37,27 +39,17 @@ def pack_textures(images: Sequence[Image.Image]) -> Textures:
 
 
 @inlined
-def _bilinear(textures: Textures, level: int, u: float, v: float) -> tuple[float, float, float]:
-    """`u` and `v` are in [0, 1]. Unsigned indices spare numba its checks for negative ones."""
-    start, width = textures.levels[level, 0], textures.levels[level, 1]
-    height = textures.levels[level, 2]
+def _bilinear(textures: Textures, level: int, u: float, v: float) -> Lanes:
+    """For `u` and `v` in [0, 1]: the left texels' share of the colour, then the right ones'."""
+    width, height = textures.levels[level, 1], textures.levels[level, 2]
     x, y = u * width + 0.5, v * height + 0.5
-    right, bottom = int(x), int(y)
-    across, down = x - right, y - bottom
-    left, right = right - 1 if right else width - 1, right if right < width else 0
-    top, bottom = bottom - 1 if bottom else height - 1, bottom if bottom < height else 0
-    red = green = blue = 0.0
-    for offset, weight in (
-        (top * width + left, (1 - down) * (1 - across)),
-        (top * width + right, (1 - down) * across),
-        (bottom * width + left, down * (1 - across)),
-        (bottom * width + right, down * across),
-    ):
-        texel = np.uint64(start + offset)
-        red += weight * textures.texels[texel, 0]
-        green += weight * textures.texels[texel, 1]
-        blue += weight * textures.texels[texel, 2]
-    return red, green, blue
+    across, down, row_bytes = x - int(x), y - int(y), 4 * (width + 2)
+    start = textures.levels[level, 0] + int(y) * row_bytes + 4 * int(x)
+    upper, lower = (
+        load_bytes(textures.texels, start),
+        load_bytes(textures.texels, start + row_bytes),
+    )
+    return (upper + (lower - upper) * down) * if_less(lane_numbers(), 4, 1 - across, across)
 
 
 @inlined
@@ -77,14 +69,14 @@ def sample_texture(
         (down[0] * width) ** 2 + (down[1] * height) ** 2,
     )
     u, v = uv[0] - np.floor(uv[0]), uv[1] - np.floor(uv[1])
-    if not footprint_squared > 1:
-        return _bilinear(textures, finest, u, v)
-    level = min(finest + math.log2(np.float32(footprint_squared)) / 2, coarsest)
-    blend = level - int(level)
+    level = 0.0 + finest
+    if footprint_squared > 1:
+        level = min(finest + math.log2(np.float32(footprint_squared)) / 2, coarsest)
     fine = _bilinear(textures, int(level), u, v)
     coarse = _bilinear(textures, min(int(level) + 1, coarsest), u, v)
+    halves = fine + (coarse - fine) * (level - int(level))
     return (
-        fine[0] + blend * (coarse[0] - fine[0]),
-        fine[1] + blend * (coarse[1] - fine[1]),
-        fine[2] + blend * (coarse[2] - fine[2]),
+        0.0 + lane_of(halves, 0) + lane_of(halves, 4),
+        0.0 + lane_of(halves, 1) + lane_of(halves, 5),
+        0.0 + lane_of(halves, 2) + lane_of(halves, 6),
     )

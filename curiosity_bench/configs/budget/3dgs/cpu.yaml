@@ -5,12 +5,13 @@ splats:
   cap_slack: 0.0
   cap_spares_frames: 64
   harmonics_degree: 0
-  max_scale: 0.045
+  max_scale: 0.05
   near: 0.1
   dilation: 0.15
+  one_sided: true
   insertion:
     only_unexplained: true
     opacity: 0.9
     size: 0.6
-    max_size: 0.035
+    max_size: 0.04
     thickness: 0.2

@@ -8,6 +8,7 @@ splats:
   max_scale: 0.025
   near: 0.01
   dilation: 0.3
+  one_sided: false
   insertion:
     only_unexplained: false
     opacity: 0.5

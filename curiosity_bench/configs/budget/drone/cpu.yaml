@@ -19,7 +19,7 @@ train:
   gae_lambda: 0.8
   intrinsic_discount: 0.95
   extrinsic_discount: 0.95
-  entropy: {start: 0.04, floor: 0.015, decay: 0.9, decay_steps: 32768}
+  entropy: {start: 0.04, floor: 0.025, decay: 0.9, decay_steps: 32768}
   uniform_mix: {start: 0.2, fade_from: 0.25, fade_until: 0.5}
 
 eval:

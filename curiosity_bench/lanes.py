@@ -139,6 +139,26 @@ def store(typing: Any, array: Any, i: Any, j: Any, k: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def load_bytes(typing: Any, array: Any, start: Any) -> Any:
+    """`array[start : start + 8]` of a flat uint8 array, with no bounds check."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, values[0]).data, values[1:])
+        octet = builder.bitcast(first, ir.VectorType(ir.IntType(8), LANES).as_pointer())
+        return builder.uitofp(builder.load(octet, align=1), _VECTOR)
+
+    return _lanes(array, start), emit
+
+
+@intrinsic
+def lane_of(typing: Any, lanes: Any, lane: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return types.float32(lanes, lane), emit
+
+
+@intrinsic
 def square_root(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])

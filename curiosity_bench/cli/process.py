@@ -1,0 +1,28 @@
+"""Process-wide settings that make a long run faster."""
+
+import ctypes
+import gc
+import os
+import platform
+
+from curiosity_bench.parallel import use_threads
+
+# From glibc's malloc.h.
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
+
+
+def _available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def prepare_process(threads: int | None) -> None:
+    """`threads=None` takes every core."""
+    use_threads(threads or _available_cores())
+    gc.freeze()  # or each full collection walks through all that was imported
+    if platform.libc_ver()[0] == "glibc":
+        # Each update frees arrays of a few megabytes that the next asks for again. Handing them
+        # back to the system in between costs a page fault for every 4 KB.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_TRIM_THRESHOLD, 512 << 20)
+        libc.mallopt(_TOP_PAD, 64 << 20)
