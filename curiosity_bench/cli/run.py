@@ -67,7 +67,7 @@ def _train(experiment: Experiment, folder: Path) -> Record:
         done, threads = checkpoint["trainer"]["steps"], checkpoint["record"]["platform"]["threads"]
         notice(f"Resuming {folder} from step {done:,}.")
     else:
-        notice(f"Starting {folder}. The first run on a machine also compiles, for about a minute.")
+        notice(f"Starting {folder}. The first run on a machine also compiles, for a minute or two.")
     prepare_process(settings.threads or threads)
     parts = experiment.env, experiment.agent, experiment.reward, experiment.stream
     trainer = Trainer(*parts, settings.train, experiment.seeds)

@@ -96,9 +96,8 @@ class SplatReward(Reward):
 
     def score(self, rollout: Rollout, state: list[Any]) -> tuple[Tensor, list[Any]]:
         errors, state = self.errors(rollout, state)
-        rewards = torch.where(
-            errors > self._error.threshold, self._new_view, self._old_view
-        )  # Eq. 5
+        is_new = errors > self._error.threshold  # Eq. 5
+        rewards = torch.where(is_new, self._new_view, self._old_view)
         return torch.where(errors.isfinite(), rewards, torch.nan), state
 
     def errors(self, rollout: Rollout, state: list[Any]) -> tuple[Tensor, list[Any]]:

@@ -11,11 +11,7 @@ from torch import Tensor
 
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.splatting import fitting, insertion, mcmc
-from curiosity_bench.splatting.gaussians import (
-    SHAPE_WIDTH,
-    fill_shapes,
-    parameter_width,
-)
+from curiosity_bench.splatting.gaussians import SHAPE_WIDTH, fill_shapes, parameter_width
 from curiosity_bench.splatting.index import build_index
 from curiosity_bench.splatting.model import View
 from curiosity_bench.splatting.settings import SplatSettings

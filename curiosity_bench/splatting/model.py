@@ -22,7 +22,8 @@ class SplatModel(Protocol):
     """The Gaussians of one episode and their optimiser."""
 
     def observe(self, view: View, frame: int, seed: Sequence[int]) -> Tensor:
-        """Render the view's pose, and only then add the view. Returns the render, [H, W, 3]."""
+        """Render the view's pose, and only then add the view. Returns the render, [H, W, 3].
+        `seed` is for `numpy.random.default_rng`, should pixels have to be drawn."""
 
     def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:
         """One Adam step on the views, and MCMC refinement when it is due."""

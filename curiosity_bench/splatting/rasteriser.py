@@ -90,7 +90,7 @@ def _place_of(y: int, x: int) -> tuple[int, int, int]:
 
 @inlined
 def _falloff(squared_distance: Lanes) -> Lanes:
-    """exp(-d² / 2) to within 2e-6, as the 16th power of a Taylor series. Past 3.5 standard
+    """exp(-d² / 2) to within 1e-5, as the 16th power of a Taylor series. Past 3.5 standard
     deviations, where alpha is cut to zero anyway, it stays level."""
     x = if_less(squared_distance, 12.25, squared_distance, 12.25) * (-1 / 32)
     square = x * x

@@ -8,7 +8,7 @@ from pydantic import Field
 from curiosity_bench.ranges import Count, CountOrZero, NonNegative, OpenFraction, Positive
 
 
-class Insertion(NamedTuple):  # a tuple, so that kernels can take it
+class Insertion(NamedTuple):  # kernels take named tuples, but not dataclasses
     only_unexplained: bool
     max_per_frame: Count
     min_depth: NonNegative

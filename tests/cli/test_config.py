@@ -58,7 +58,7 @@ def test_a_pairing_is_refused_with_the_missing_channels_named():
 
 
 @pytest.mark.parametrize(
-    ("reward", "agent"), itertools.product(options("reward"), options("agent"))
+    ("reward", "agent"), list(itertools.product(options("reward"), options("agent")))
 )
 def test_every_pairing_makes_an_update(reward, agent):
     trainer = trainer_for(experiment(f"reward={reward}", f"agent={agent}", "train.rollout_steps=4"))

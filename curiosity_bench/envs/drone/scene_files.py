@@ -15,6 +15,7 @@ from curiosity_bench.errors import UsageError
 from curiosity_bench.ranges import Count, Positive
 
 _CACHED_SCENES = 32
+_LOADED_AT_START = 8  # of each split
 _HM3D_FOLDER = re.compile(r"(\d{5})-(\w+)")
 _FIRST_HM3D_VALIDATION_SCENE = 800
 
@@ -105,10 +106,14 @@ class SceneFiles(SceneSet):
                 check_glb(path)
             except OSError as error:
                 raise UsageError(f"cannot read {path}: {error.strerror}.") from error
-        self._paths = {"train": train or held_out, "held_out": held_out or train}
-        # A wrong axis or unit is usually wrong for all, and should not wait for training to end.
-        self.load("train", 0)
-        self.load("held_out", 0)
+        self._paths: dict[Split, list[Path]] = {
+            "train": train or held_out,
+            "held_out": held_out or train,
+        }
+        # A wrong axis or unit should show now. Loading a whole dataset would take too long.
+        for name in self._paths:
+            for number in range(min(self.size(name), _LOADED_AT_START)):
+                self.load(name, number)
 
     def size(self, split: Split) -> int:
         return len(self._paths[split])
