@@ -25,7 +25,8 @@ def pack_textures(images: Sequence[Image.Image]) -> Textures:
     for image in images:
         level = image.convert("RGB")
         while True:
-            texels.append(np.pad(level.convert("RGBA"), ((1, 1), (1, 1), (0, 0)), "wrap").ravel())
+            rgba = np.asarray(level.convert("RGBA"))
+            texels.append(np.pad(rgba, ((1, 1), (1, 1), (0, 0)), "wrap").ravel())
             levels.append((offset, *level.size))
             offset += len(texels[-1])
             if level.size == (1, 1):
