@@ -9,7 +9,7 @@ run: $(VENV)/.installed
 	$(BIN)/python -m curiosity_bench run env=hm3d reward=3dgs $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,3 +1,12 @@
 """A benchmark for curiosity rewards. The public Python API is `curiosity_bench.contracts`."""
 
-__version__ = "0.1.0"
+import gymnasium
+
+__version__ = "0.2.0"
+
+for _title in ("Maze", "MiniGrid", "Atari", "Houses", "Scenes", "HM3D"):
+    gymnasium.register(
+        f"curiosity_bench/{_title}-v0",
+        "curiosity_bench.cli.gymnasium_ids:SingleEnv",
+        kwargs={"name": _title.lower()},
+    )

@@ -56,6 +56,7 @@ class Specs:
     channels: Mapping[str, spaces.Box]
     actions: tuple[str, ...]
     privileged: frozenset[str] = frozenset()
+    stacked_frames: int = 1  # along the observation's last axis, oldest first
 
     def readable(self, needs: Iterable[str]) -> tuple[str, ...]:
         """The channels given to a module: the public ones, and those it declares."""
@@ -108,6 +109,9 @@ class Environment(VectorEnv, ABC):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
     revision: ClassVar[int] = 1
     """Raised whenever equal settings stop giving equal results. It is part of a run's hash."""
+
+    packages: ClassVar[tuple[str, ...]] = ()
+    """The installed packages that simulate it. Results record their versions."""
 
     metrics: tuple[Metric, ...]
     """The first is the primary metric."""

@@ -6,7 +6,7 @@ import trimesh
 from gymnasium import spaces
 
 from curiosity_bench.acting import Actor
-from curiosity_bench.cli.build import Experiment
+from curiosity_bench.cli.build import Experiment, make_env
 from curiosity_bench.cli.config import compose, parse_overrides
 from curiosity_bench.contracts import OBSERVATION, Environment, Metric, Rollout, Specs
 from curiosity_bench.envs.drone.mesh import Mesh
@@ -16,6 +16,11 @@ from curiosity_bench.training.trainer import Trainer
 
 def experiment(*overrides):
     return Experiment(compose(parse_overrides(["budget=smoke", *overrides])))
+
+
+def make(settings, *more, num_envs=1):
+    """An environment from space-separated settings, and `more` that may hold spaces."""
+    return make_env(compose(parse_overrides([*settings.split(), *more])), num_envs)
 
 
 def trainer_for(built):

@@ -9,18 +9,22 @@ from curiosity_bench.nn.gru import EpisodeGRU
 from tests.helpers import collect, experiment, toy_config
 
 
-def test_the_gru_and_its_gradients_match_torchs_cell():
-    ours, cell = EpisodeGRU(5, 7), torch.nn.GRUCell(5, 7)
+@pytest.mark.parametrize("hidden", [7, 16], ids=["torch", "kernel"])
+def test_the_gru_and_its_gradients_match_torchs_cell(hidden):
+    ours, cell = EpisodeGRU(5, hidden), torch.nn.GRUCell(5, hidden)
     cell.weight_ih, cell.bias_ih = ours.from_input.weight, ours.from_input.bias
     cell.weight_hh, cell.bias_hh = ours.from_state.weight, ours.from_state.bias
-    inputs, first = torch.randn(9, 3, 5, requires_grad=True), torch.randn(3, 7, requires_grad=True)
+    inputs, first = (
+        torch.randn(9, 3, 5, requires_grad=True),
+        torch.randn(3, hidden, requires_grad=True),
+    )
     starts, state, expected = torch.rand(9, 3) < 0.2, first, []
     for frame, start in zip(inputs, starts, strict=True):
         state = cell(frame, state * ~start[:, None])
         expected.append(state)
     outputs = ours(inputs, starts, first), torch.stack(expected)
     torch.testing.assert_close(*outputs)
-    leaves, weights = [inputs, first, *ours.parameters()], torch.randn(9, 3, 7)
+    leaves, weights = [inputs, first, *ours.parameters()], torch.randn(9, 3, hidden)
     torch.testing.assert_close(*(torch.autograd.grad(out, leaves, weights) for out in outputs))
 
 

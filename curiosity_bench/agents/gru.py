@@ -41,7 +41,7 @@ class GRUAgent(Agent):
     def forward(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
         frames = self.encoder(inputs.observations[OBSERVATION])  # [T, N, features]
         actions = functional.one_hot(inputs.previous_actions, len(self.specs.actions) + 1)
-        tokens = torch.cat([frames, actions], -1)
+        tokens = torch.cat([frames, actions.float()], -1)
         hidden = self.memory(tokens, inputs.episode_starts, state["hidden"])  # [T, N, hidden]
         both = torch.cat([frames, hidden], -1)
         return AgentOutput(self.actor(both), self.critic(both)), {"hidden": hidden[-1]}

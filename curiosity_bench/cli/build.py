@@ -66,6 +66,10 @@ def _construct(config: Config, group: str, *arguments: Any) -> Any:
     return target(*arguments, **dict(_check(model, values, group)))
 
 
+def make_env(config: Config, num_envs: int) -> Environment:
+    return _construct(config, "env", num_envs)
+
+
 class Experiment:
     """All that a config describes, built and checked before any work starts."""
 
@@ -91,7 +95,7 @@ class Experiment:
         self.provenance = self.env.provenance()
 
     def make_env(self, num_envs: int) -> Environment:
-        return _construct(self.config, "env", num_envs)
+        return make_env(self.config, num_envs)
 
     def _check_pairing(self, group: str) -> None:
         needs = pkgutil.resolve_name(self.config[group]["_target_"]).needs

@@ -18,7 +18,7 @@ Config = dict[str, Any]
 Overrides = dict[str, str]
 
 GROUPS = ("env", "reward", "agent", "budget")
-PATH_KEYS = ("out", "env.root")
+PATH_KEYS = ("out", "env.root", "env.map")
 _CONFIGS = Path(__file__).parents[1] / "configs"
 _NO_HM3D = """\
 NOTICE: neither env.root nor HM3D_ROOT is set, so this run uses the GENERATED HOUSES, not HM3D,
@@ -109,7 +109,10 @@ def _hydra(overrides: Overrides) -> Config:
     try:
         with hydra.initialize_config_dir(str(_CONFIGS), version_base="1.3"):
             composed = hydra.compose("config", arguments)
-        return cast(Config, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
+        config = cast(Config, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
     except (HydraException, OmegaConfBaseException) as error:
         cause = str(error).splitlines()[0]
         raise UsageError(f"cannot read {' '.join(arguments)}: {cause}") from error
+    # An environment's budget offers `sizes` for agents and rewards to copy. They are no setting.
+    del config["sizes"]
+    return config

@@ -16,7 +16,7 @@ from curiosity_bench import __version__
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import Overrides, choices
 from curiosity_bench.cli.display import progress_bar
-from curiosity_bench.contracts import Agent
+from curiosity_bench.contracts import Agent, Environment
 from curiosity_bench.evaluation.held_out import Episode, play_held_out
 from curiosity_bench.evaluation.maps import save_maps
 from curiosity_bench.evaluation.video import save_video
@@ -66,10 +66,11 @@ def command_line(words: list[str], overrides: Overrides) -> str:
     return shlex.join(["python", "-m", "curiosity_bench", *words, *arguments])
 
 
-def current_platform() -> dict[str, Any]:
+def current_platform(env: Environment) -> dict[str, Any]:
     """What bit-exact results depend on."""
     installed = {package.name.lower(): package for package in distributions()}
-    versions = {name: installed[name].version for name in sorted(_PACKAGES & installed.keys())}
+    names = installed.keys() & {*_PACKAGES, *env.packages}
+    versions = {name: installed[name].version for name in sorted(names)}
     return {
         "versions": {"curiosity_bench": __version__, "python": platform.python_version()}
         | versions,
@@ -114,6 +115,6 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
         "parameters": sum(parameter.numel() for parameter in agent.parameters()),
         "policy_sha256": weights_digest(agent),
         "commit": current_commit(),
-        "platform": current_platform(),
+        "platform": current_platform(experiment.env),
         "scenes": {"train": trained_on, "held_out": list(scored_on)},
     }

@@ -72,7 +72,7 @@ def _train(experiment: Experiment, folder: Path) -> Record:
     parts = experiment.env, experiment.agent, experiment.reward, experiment.stream
     trainer = Trainer(*parts, settings.train, experiment.seeds)
     with progress_bar("training", "steps", done, settings.train.total_steps) as advance:
-        return train(trainer, folder, results.current_platform(), checkpoint, advance)
+        return train(trainer, folder, results.current_platform(experiment.env), checkpoint, advance)
 
 
 def _carry_out(experiment: Experiment, folder: Path) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Observations to feature vectors."""
 
+import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +11,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from curiosity_bench.errors import UsageError
+from curiosity_bench.ranges import Count
 
 Layer = TypeVar("Layer", nn.Linear, nn.Conv2d)
 
@@ -20,18 +23,26 @@ def orthogonal(layer: Layer, gain: float = math.sqrt(2)) -> Layer:
     return layer
 
 
-class FrameEncoder(nn.Module):
-    """Convolutions (colours, kernel, stride) for uint8 images, then one linear layer.
-    Any other observation is flattened."""
+def mlp(*sizes: int) -> nn.Sequential:
+    """Linear layers with ReLUs between them."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in itertools.pairwise(sizes):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers[:-1])
 
-    def __init__(
-        self, space: spaces.Box, convolutions: Sequence[tuple[int, int, int]], features: int
-    ) -> None:
+
+class _Encoder(nn.Module):
+    """Convolutions (colours, kernel, stride) for uint8 images; any other observation is flattened.
+    A subclass adds a `head` that takes `flat_size` numbers."""
+
+    head: nn.Module
+
+    def __init__(self, space: spaces.Box, convolutions: Sequence[tuple[int, int, int]]) -> None:
         super().__init__()
         self._shape = space.shape
         self._is_image = len(space.shape) == 3 and space.dtype == np.uint8
         layers: list[nn.Module] = []
-        size = math.prod(space.shape)
+        self.flat_size = math.prod(space.shape)
         if self._is_image:
             height, width, colours = space.shape
             for out_colours, kernel, stride in convolutions:
@@ -44,17 +55,47 @@ class FrameEncoder(nn.Module):
                 layers += [convolution, nn.ReLU(inplace=True)]
                 height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
                 colours = out_colours
-            size = height * width * colours
+            self.flat_size = height * width * colours
         self.convolutions = nn.Sequential(*layers)
-        linear = orthogonal(nn.Linear(size, features))
-        self.head = nn.Sequential(linear, nn.LayerNorm(features), nn.ReLU())
 
     def forward(self, observations: Tensor) -> Tensor:
-        """[..., *shape] to [..., features]."""
+        """[..., *shape] to [..., outputs]. Bytes of an image become -1 to 1, and floats are taken
+        as already scaled."""
         leading = observations.shape[: observations.ndim - len(self._shape)]
         batch = observations.reshape(-1, *self._shape).float()
         if self._is_image:
+            if not observations.is_floating_point():
+                batch = batch.mul_(1 / 127.5).sub_(1)
             # Colours stay last in memory throughout, so neither permute copies.
-            batch = batch.mul_(1 / 127.5).sub_(1).permute(0, 3, 1, 2)
-            batch = self.convolutions(batch).permute(0, 2, 3, 1)
+            batch = self.convolutions(batch.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         return self.head(batch.reshape(len(batch), -1)).reshape(*leading, -1)
+
+
+class FrameEncoder(_Encoder):
+    """An agent's: one linear layer, layer norm and a ReLU."""
+
+    def __init__(
+        self, space: spaces.Box, convolutions: Sequence[tuple[int, int, int]], features: int
+    ) -> None:
+        super().__init__(space, convolutions)
+        linear = orthogonal(nn.Linear(self.flat_size, features))
+        self.head = nn.Sequential(linear, nn.LayerNorm(features), nn.ReLU())
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbedderSettings:
+    convolutions: list[tuple[Count, Count, Count]]
+    hidden: list[Count]
+    embedding: Count
+
+
+class Embedder(_Encoder):
+    """A reward's: an MLP with a linear output. Biases start at zero, since in an untrained target
+    they would only make all embeddings alike."""
+
+    def __init__(self, space: spaces.Box, settings: EmbedderSettings) -> None:
+        super().__init__(space, settings.convolutions)
+        self.head = mlp(self.flat_size, *settings.hidden, settings.embedding)
+        for layer in self.head.children():
+            if isinstance(layer, nn.Linear):
+                nn.init.zeros_(layer.bias)

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from curiosity_bench.nn.encoders import orthogonal
+from curiosity_bench.nn.small_gru import SIZES, SmallRecurrence
 
 
-class _Recurrence(torch.autograd.Function):
+class Recurrence(torch.autograd.Function):
     """reset, keep = σ(x + W h + b); new = tanh(x + reset (W h + b)); h' = new + keep (h - new)."""
 
     @staticmethod
@@ -63,4 +64,6 @@ class EpisodeGRU(nn.Module):
         """Inputs [T, N, inputs], starts [T, N], state [N, hidden] to states [T, N, hidden]."""
         continues = (~episode_starts)[..., None].to(state.dtype)
         recurrent = self.from_state.weight, self.from_state.bias
-        return _Recurrence.apply(self.from_input(inputs), continues, state, *recurrent)
+        is_small = self.hidden in SIZES and state.dtype == torch.float32
+        recurrence = SmallRecurrence if is_small else Recurrence
+        return recurrence.apply(self.from_input(inputs), continues, state, *recurrent)

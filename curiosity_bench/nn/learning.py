@@ -22,19 +22,30 @@ class Optimiser(nn.Module):
         epsilon: float = 1e-8,
         weight_decay: float = 0.0,
         max_gradient_norm: float = math.inf,
+        maximise: bool = False,
     ) -> None:
         super().__init__()
         self._trained = list(parameters)
         self._max_gradient_norm = max_gradient_norm
         self._adam = torch.optim.AdamW(
-            self._trained, learning_rate, betas, epsilon, weight_decay, fused=True
+            self._trained,
+            learning_rate,
+            betas,
+            epsilon,
+            weight_decay,
+            maximize=maximise,
+            fused=True,
         )
 
     def step(self, *losses: Tensor) -> float:
         """Descend the losses, plus any gradient already accumulated. Returns its norm."""
         for loss in losses:
             loss.backward(inputs=self._trained)
-        norm = float(nn.utils.clip_grad_norm_(self._trained, self._max_gradient_norm))
+        if self._max_gradient_norm < math.inf:
+            norm = float(nn.utils.clip_grad_norm_(self._trained, self._max_gradient_norm))
+        else:  # several times quicker for small networks
+            gradients = [p.grad.flatten() for p in self._trained if p.grad is not None]
+            norm = float(torch.cat([torch.zeros(0), *gradients]).norm())
         if not math.isfinite(norm):
             raise DivergenceError("a gradient is not finite")
         self._adam.step()

@@ -21,7 +21,10 @@ class Batch(NamedTuple):
 
     def of(self, envs: Tensor) -> "Batch":
         inputs = AgentInput(
-            {name: channel[:, envs] for name, channel in self.inputs.observations.items()},
+            {
+                name: channel.index_select(1, envs)
+                for name, channel in self.inputs.observations.items()
+            },
             self.inputs.previous_actions[:, envs],
             self.inputs.episode_starts[:, envs],
         )

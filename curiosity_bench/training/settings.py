@@ -16,6 +16,7 @@ class IntrinsicStream:
 
     scaling: Scaling = "none"
     episodic: bool = True
+    gain: Positive = 1.0  # after scaling; it keeps the critic's targets near 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,12 +61,13 @@ class Trainer:
             reward_log = self.reward.update(rollout, start_state)
         ppo_log = {"uniform_mix": uniform_mix}
         if self._learner:
-            batch = self._batch(experience, self._scaler(intrinsic.float(), rollout.episode_starts))
+            scaled = self._scaler(intrinsic.float(), rollout.episode_starts)
+            batch = self._batch(experience, self._stream.gain * scaled)
             with self._agent_random:
                 ppo_log |= self._learner.update(batch, self.steps)
         for name, module in (("agent", self.agent), ("reward", self.reward)):
-            for parameter in module.parameters():
-                _require_finite(f"a weight of the {name}", parameter)
+            if sums := [parameter.detach().sum() for parameter in module.parameters()]:
+                _require_finite(f"a weight of the {name}", torch.stack(sums))
         self.steps += settings.steps_per_update
 
         reward_log = reward_log | self.reward.summary(self._reward_state)

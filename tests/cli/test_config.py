@@ -33,6 +33,22 @@ from tests.helpers import experiment, room, toy_config, trainer_for
         ("env=scenes env.root=.", "holds one"),
         ("env=hm3d env.root=nowhere", "nowhere does not exist"),
         ("env=hm3d env.root=.", "no HM3D scene"),
+        ("env=maze reward=3dgs", "needs the channels colour, depth, pose"),
+        ("env=maze reward=rnd agent=bump", "needs the channels contact"),
+        ("env=maze env.noise=tv", "'brownian', 'pixel' or 'on_demand'"),
+        ("env=maze env.noise_strength=0.5", "needs env.noise=brownian"),
+        ("env=maze env.noise=pixel env.noise_strength=2", "env.noise_strength=2"),
+        ("env=maze env.map=nowhere.txt", "nowhere.txt: No such file"),
+        ("env=maze reward=byol_hindsight_gated reward.hindsight.latent=8", "must equal"),
+        ("env=maze reward=icm sizes.horizon=8", "not a setting"),
+        ("env=minigrid env.id=MiniGrid-DoorKee-8x8-v0", "Did you mean: `MiniGrid-DoorKey-8x8`"),
+        ("env=minigrid env.id=CartPole-v1", "not a MiniGrid task"),
+        ("env=atari env.id=Montezuma", "Did you mean MontezumaRevenge"),
+        ("env=atari env.id=combat", "not an Atari game"),
+        ("env=atari env.noise=none env.stickiness=0.1", "needs env.noise=sticky"),
+        ("env=gym env.id=Pendulum-v1", "not Discrete"),
+        ("env=gym env.id=minigrid:MiniGrid-Empty-5x5-v0", "use env=minigrid"),
+        ("env=gym env.id=no_such_package:Task-v0", "no_such_package"),
         ("out=/dev/null/runs", "cannot write"),
     ],
 )
@@ -98,6 +114,14 @@ def test_the_hash_follows_a_scenes_contents_and_not_its_place(tmp_path):
         return digest("env=scenes", f"env.root={save(mesh, tmp_path / folder / 'room.glb')}")
 
     assert of(room(), "here") == of(room(), "there") != of(room(7), "here")
+
+
+def test_the_hash_follows_a_maps_contents_and_not_its_place(tmp_path):
+    def of(row, name):
+        (tmp_path / name).write_text(f"#######\n#{row}#\n#######")
+        return digest("env=maze", "reward=none", f"env.map={tmp_path / name}")
+
+    assert of("S1234", "here") == of("S1234", "there") != of("S4321", "here")
 
 
 def test_list_names_the_choices(capsys):

@@ -127,6 +127,27 @@ def test_a_real_house_trains_and_is_marked_as_scored_in_itself(reference_scenes,
     assert result["metrics"]["completeness_256"] > 5
 
 
+@pytest.mark.parametrize(
+    ("settings", "primary", "has_map"),
+    [
+        ("env=maze env.noise=pixel reward=byol_hindsight", "trackers", True),
+        ("env=maze agent=random", "trackers", True),
+        ("env=minigrid env.id=MiniGrid-Empty-5x5-v0 env.noise=tv reward=icm", "success", True),
+        ("env=atari reward=rnd", "rooms", False),
+        ("env=gym reward=count", "return", False),
+    ],
+)
+def test_other_environments_train_score_and_rescore(settings, primary, has_map, tmp_path, capsys):
+    assert main(["run", *settings.split(), "budget=smoke", f"out={tmp_path}"]) == 0
+    (folder,), result = tmp_path.iterdir(), result_in(tmp_path)
+    assert result["primary_metric"] == primary
+    assert result["steps"] > 0
+    assert None not in result["metrics"].values()
+    assert ((folder / "video.mp4").exists(), (folder / "map.png").exists()) == (True, has_map)
+    assert main(["eval", str(folder)]) == 0
+    assert "These scores equal the run's own" in capsys.readouterr().err
+
+
 def test_two_processes_never_write_one_folder(smoke, capsys):
     with writing_to(smoke[0]):
         assert main([*SMOKE, f"out={smoke[0].parent}"]) == 2

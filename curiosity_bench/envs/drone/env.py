@@ -9,25 +9,17 @@ from gymnasium import spaces
 from pydantic import Field
 
 from curiosity_bench.camera import Camera
-from curiosity_bench.contracts import (
-    OBSERVATION,
-    Environment,
-    EpisodeMap,
-    Metric,
-    Provenance,
-    Specs,
-)
+from curiosity_bench.contracts import OBSERVATION, Metric, Provenance, Specs
 from curiosity_bench.envs.drone.body import ACTIONS, HFOV, Place
 from curiosity_bench.envs.drone.flight import Flight
 from curiosity_bench.envs.drone.protocols import PROTOCOL_VERSION, PROTOCOLS
 from curiosity_bench.envs.drone.rays import embree_device
 from curiosity_bench.envs.drone.scene import SceneSet, Split
 from curiosity_bench.envs.drone.scoring import score_flight
-from curiosity_bench.errors import UsageError
+from curiosity_bench.envs.drone.screens import PATCHES, paint_screens
+from curiosity_bench.envs.seeded import NOISE, Frame, SeededEnv, Step, stack_frames
 from curiosity_bench.parallel import thread_map
 from curiosity_bench.ranges import Count, Positive
-
-Frame = dict[str, np.ndarray]
 
 _VIDEO_WIDTH = 256
 # Tags that keep the random streams apart.
@@ -43,7 +35,7 @@ class DroneSettings:
     episodes_per_scene: Count
     stagger: bool
     protocol: Literal["cpu", "paper"]
-    noise: Literal["none"]
+    noise: Literal["none", "tv", "remote"]
     task: Literal["explore"]
     simulator: Literal["embree"]
 
@@ -52,15 +44,12 @@ class _Step(NamedTuple):
     """What one drone reports after an action."""
 
     frame: Frame
-    final_frame: Frame | None = None
-    metrics: dict[str, float] | None = None
+    ending: tuple[Frame, dict[str, float]] | None = None  # the last frame, and the metrics
 
 
-class DroneEnv(Environment):
-    """Every episode is a function of the seed, the drone's index and a counter, so a saved state
-    is just those and the path flown. Exploring has no task reward and only ends on time."""
-
-    render_mode = "rgb_array"
+class DroneEnv(SeededEnv):
+    """A saved state is little more than the paths flown. Exploring has no task reward and only
+    ends on time."""
 
     def __init__(self, num_envs: int, scenes: SceneSet, settings: DroneSettings) -> None:
         embree_device()
@@ -72,6 +61,7 @@ class DroneEnv(Environment):
             "pose": spaces.Box(-np.inf, np.inf, (4, 4), np.float32),
             "intrinsics": spaces.Box(0, np.inf, (4,), np.float32),
             "contact": spaces.Box(0, 1, (), np.uint8),
+            "cell": spaces.Box(-np.inf, np.inf, (4,), np.int64),
         }
         privileged = frozenset(channels) - {OBSERVATION}
         super().__init__(num_envs, Specs(channels=channels, actions=ACTIONS, privileged=privileged))
@@ -82,12 +72,7 @@ class DroneEnv(Environment):
         completeness = [f"completeness_{steps}" for steps in self._protocol.horizons]
         names = [*completeness, "mean_distance", "collisions"]
         self.metrics = tuple(Metric(name, "held_out") for name in names)
-
-        self._seed = 0
-        self._held_out: list[int] | None = None
-        self._episodes = [0] * num_envs
         self._flights: list[Flight] = []
-        self._maps: dict[int, EpisodeMap] = {}
 
     def provenance(self) -> Provenance:
         return Provenance(
@@ -98,50 +83,28 @@ class DroneEnv(Environment):
             facts={"simulator": self._settings.simulator, "task": self._settings.task},
         )
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Frame, dict[str, Any]]:
-        super().reset(seed=seed)
-        held_out = (options or {}).get("held_out")
-        if held_out is not None and len(held_out) != self.num_envs:
-            raise UsageError(f"{self.num_envs} drones need as many held-out episodes.")
-        self._held_out = None if held_out is None else list(held_out)
-        self._seed = int(self.np_random.integers(2**62))
-        self._episodes = [0] * self.num_envs
+    def _start_all(self) -> Frame:
         self._flights = thread_map(self._take_off, range(self.num_envs))
-        return _stack(thread_map(self._observe, self._flights)), {}
+        return stack_frames(thread_map(self._observe, range(self.num_envs)))
 
-    def step(
-        self, actions: np.ndarray
-    ) -> tuple[Frame, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        if not self.action_space.contains(np.asarray(actions)):
-            raise UsageError(f"expected {self.num_envs} actions from 0 to 3, not {actions}.")
+    def _step_all(self, actions: np.ndarray) -> Step:
         steps = thread_map(lambda index: self._step(index, actions[index]), range(self.num_envs))
         info: dict[str, Any] = {}
         for index, step in enumerate(steps):
-            if step.metrics is not None:
-                ending = {"final_obs": step.final_frame, "final_info": step.metrics}
-                info = self._add_info(info, ending, index)
-        truncated = np.array([step.metrics is not None for step in steps])
-        frames = _stack([step.frame for step in steps])
+            if step.ending:
+                self._finish(info, index, *step.ending)
+        truncated = np.array([step.ending is not None for step in steps])
+        frames = stack_frames([step.frame for step in steps])
         return frames, np.zeros(self.num_envs), np.zeros(self.num_envs, bool), truncated, info
 
     def render(self) -> tuple[Any, ...]:
         """Each drone's view, larger than the agent gets it."""
         aspect = self._settings.aspect
         camera = Camera.from_fov(_VIDEO_WIDTH, max(round(_VIDEO_WIDTH / aspect), 1), HFOV, aspect)
-        return tuple(
-            flight.scene.renderer.render(camera, flight.pose())[0] for flight in self._flights
-        )
-
-    def episode_map(self, index: int) -> EpisodeMap | None:
-        return self._maps.get(index)
+        return tuple(self._draw(index, camera)[1] for index in range(self.num_envs))
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "seed": self._seed,
-            "held_out": self._held_out,
-            "episodes": list(self._episodes),
+        return self._counters() | {
             "flights": [
                 (torch.tensor(flight.path, dtype=torch.float64), flight.collisions, flight.contact)
                 for flight in self._flights
@@ -149,8 +112,7 @@ class DroneEnv(Environment):
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._seed, self._held_out = state["seed"], state["held_out"]
-        self._episodes = list(state["episodes"])
+        self._load_counters(state)
         fresh = thread_map(self._take_off, range(self.num_envs))
         self._flights = [
             replace(
@@ -189,7 +151,7 @@ class DroneEnv(Environment):
     def _step(self, index: int, action: int) -> _Step:
         flight = self._flights[index]
         flight.act(action)
-        frame = self._observe(flight)
+        frame = self._observe(index)
         if flight.steps < self._time_limit(index):
             return _Step(frame)
         metrics: dict[str, float]
@@ -200,11 +162,24 @@ class DroneEnv(Environment):
             metrics, self._maps[index] = score_flight(flight, self._protocol, rng)
         self._episodes[index] += 1
         self._flights[index] = self._take_off(index)
-        return _Step(self._observe(self._flights[index]), frame, metrics)
+        return _Step(self._observe(index), (frame, metrics))
 
-    def _observe(self, flight: Flight) -> Frame:
+    def _draw(self, index: int, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Pose, colour and depth."""
+        flight, noise = self._flights[index], self._settings.noise
         pose = flight.pose()
-        colour, depth = flight.scene.renderer.render(self._camera, pose)
+        colour, depth = flight.scene.renderer.render(camera, pose)
+        if noise != "none":
+            screens = flight.scene.screens(flight.storey)
+            changes = flight.steps if noise == "tv" else flight.pauses()
+            rng = np.random.default_rng([*self._episode_key(NOISE, index), changes])
+            pictures = rng.integers(256, size=(len(screens), *PATCHES, 3), dtype=np.uint8)
+            paint_screens(colour, depth, camera, pose, screens, pictures)
+        return pose, colour, depth
+
+    def _observe(self, index: int) -> Frame:
+        flight = self._flights[index]
+        pose, colour, depth = self._draw(index, self._camera)
         view, size, scale = colour, self._settings.frame_size, self._settings.rgbd_scale
         if scale > 1:
             view = colour.reshape(size, scale, size, scale, 3).mean((1, 3)).round().astype(np.uint8)
@@ -215,8 +190,5 @@ class DroneEnv(Environment):
             "pose": pose.astype(np.float32),
             "intrinsics": self._intrinsics,
             "contact": np.array(flight.contact, np.uint8),
+            "cell": np.array(flight.cell(), np.int64),
         }
-
-
-def _stack(frames: list[Frame]) -> Frame:
-    return {name: np.array([frame[name] for frame in frames]) for name in frames[0]}

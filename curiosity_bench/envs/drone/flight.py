@@ -1,5 +1,7 @@
 """One episode of one drone."""
 
+import operator
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +34,20 @@ class Flight:
         self.collisions += self.contact
         self.path.append(here if self.contact else there)
 
+    def pauses(self) -> int:
+        """The drone stays put only when it pauses or is refused."""
+        return sum(map(operator.eq, self.path, self.path[1:])) - self.collisions
+
+    def cell(self) -> tuple[int, ...]:
+        """The scene, the storey, and the square that the drone is over."""
+        scene = zlib.crc32(self.scene.name.encode(errors="surrogateescape"))
+        return scene, round(self.storey.height), *_square(self.path[-1])
+
     def cells_visited(self) -> int:
-        """Half-metre squares flown over: cheap enough to log for every training episode."""
-        return len({(place.x // 0.5, place.z // 0.5) for place in self.path})
+        """Squares flown over: cheap enough to log for every training episode."""
+        return len(set(map(_square, self.path)))
+
+
+def _square(place: Place) -> tuple[int, int]:
+    """Half a metre a side."""
+    return int(place.x // 0.5), int(place.z // 0.5)

@@ -8,6 +8,7 @@ import numpy as np
 from curiosity_bench.envs.drone.body import Place
 from curiosity_bench.envs.drone.mesh import Mesh
 from curiosity_bench.envs.drone.renderer import Renderer
+from curiosity_bench.envs.drone.screens import place_screens
 from curiosity_bench.envs.drone.storeys import Storey, find_storeys
 from curiosity_bench.errors import UsageError
 
@@ -22,11 +23,19 @@ class Scene:
         self.mesh = mesh
         self.renderer = Renderer(mesh)
         self.storeys = find_storeys(mesh.triangles, self.renderer.rays)
+        self._screens: dict[float, np.ndarray] = {}  # by a storey's height
         if not self.storeys:
             raise UsageError(
                 f"{name} has no floor with walls around it to start from. If it lies on its side "
                 "or is not in metres, set env.up or env.scale."
             )
+
+    def screens(self, storey: Storey) -> np.ndarray:
+        if storey.height not in self._screens:
+            self._screens[storey.height] = place_screens(self.renderer, storey)
+        if not len(self._screens[storey.height]):
+            raise UsageError(f"{self.name} has no flat wall for a screen. Set env.noise=none.")
+        return self._screens[storey.height]
 
     def draw_start(self, rng: np.random.Generator) -> tuple[Storey, Place]:
         """Uniform over the floor and over headings."""

@@ -1,4 +1,8 @@
 # @package _global_
+defaults:
+  - /sizes/medium
+  - _self_
+
 env:
   frame_size: 32
   rgbd_scale: 1

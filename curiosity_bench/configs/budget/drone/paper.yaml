@@ -1,4 +1,8 @@
 # @package _global_
+defaults:
+  - /sizes/large
+  - _self_
+
 env:
   frame_size: 64
   rgbd_scale: 2
@@ -6,6 +10,10 @@ env:
   episode_steps: 1024
   stagger: false
   protocol: paper
+
+sizes:
+  agent_features: 768
+  agent_memory: 768
 
 train:
   steps: 110_000_000

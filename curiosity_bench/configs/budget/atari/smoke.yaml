@@ -1,0 +1,15 @@
+# @package _global_
+defaults:
+  - cpu
+  - _self_
+
+env:
+  episode_steps: 64
+
+train:
+  steps: 512
+  envs: 2
+
+eval:
+  episodes: 2
+  video_steps: 32

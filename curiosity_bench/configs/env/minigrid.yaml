@@ -1,0 +1,8 @@
+defaults:
+  - /budget/minigrid: ${budget}
+  - _self_
+
+_target_: curiosity_bench.envs.minigrid.MiniGridTasks
+name: minigrid
+id: MiniGrid-DoorKey-8x8-v0
+noise: none

@@ -1,0 +1,10 @@
+defaults:
+  - _learned
+  - _self_
+
+_target_: curiosity_bench.rewards.byol_explore.ByolExplore
+name: byol_explore
+stream: {scaling: centred, episodic: true, gain: 0.1}
+memory: ${sizes.memory}
+horizon: ${sizes.horizon}
+target_ema: ${sizes.target_ema}

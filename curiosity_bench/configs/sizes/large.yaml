@@ -1,0 +1,17 @@
+# @package sizes
+convolutions: [[32, 8, 4], [64, 4, 2], [64, 3, 1]]  # colours, kernel, stride; for images only
+agent_features: 512
+agent_memory: 512
+
+# For learned rewards.
+hidden: []
+embedding: 512
+memory: 256
+predictor: [512, 512]
+generator: [512, 512]
+critic: [512, 512, 512]
+horizon: 8
+target_ema: 0.99
+learning_rate: 1.0e-4
+generator_learning_rate: 1.0e-4
+minibatches: 4

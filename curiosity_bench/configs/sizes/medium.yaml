@@ -1,0 +1,17 @@
+# @package sizes
+convolutions: [[16, 4, 4], [32, 3, 1]]  # colours, kernel, stride; for images only
+agent_features: 128
+agent_memory: 128
+
+# For learned rewards.
+hidden: [128]
+embedding: 32
+memory: 128
+predictor: [128, 128]
+generator: [128]
+critic: [128, 32]
+horizon: 4
+target_ema: 0.999
+learning_rate: 1.0e-3
+generator_learning_rate: 1.0e-3
+minibatches: 4

@@ -1,0 +1,139 @@
+"""`env=minigrid`: the MiniGrid package's tasks, with an optional noisy tile."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from minigrid.core.actions import Actions
+from minigrid.core.constants import COLOR_NAMES, COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
+from minigrid.core.world_object import Door, Wall
+from minigrid.minigrid_env import MiniGridEnv
+
+from curiosity_bench.contracts import OBSERVATION, EpisodeMap, Metric, Provenance, Specs
+from curiosity_bench.envs.games import Game, GameEnv, Outcome
+from curiosity_bench.envs.gym import make_gymnasium
+from curiosity_bench.envs.minigrid_view import partial_view
+from curiosity_bench.envs.seeded import Frame
+from curiosity_bench.errors import UsageError
+
+# A cell's type, colour and state are labels, not amounts, so each is shown one-hot.
+_LABELS = len(OBJECT_TO_IDX), len(COLOR_TO_IDX), len(STATE_TO_IDX)
+_ONE_HOT = np.concatenate(
+    [
+        np.eye(count, dtype=np.int8)[codes]
+        for count, codes in zip(_LABELS, np.indices(_LABELS), strict=True)
+    ],
+    axis=-1,
+)  # [types, colours, states, layers]
+_TILE = 16  # pixels
+
+
+@dataclass(frozen=True, kw_only=True)
+class MiniGridSettings:
+    id: str
+    noise: Literal["none", "tv", "remote"]
+
+
+class MiniGridGame(Game):
+    """An episode is saved as its actions, and restored by taking them again."""
+
+    def __init__(self, settings: MiniGridSettings) -> None:
+        self._settings, self._env = settings, make_gymnasium(settings.id)
+        world = self._env.unwrapped
+        if not isinstance(world, MiniGridEnv):
+            raise UsageError(f"env.id={settings.id} is not a MiniGrid task. Use env=gym for it.")
+        if type(world).gen_obs is MiniGridEnv.gen_obs:
+            world.gen_obs = functools.partial(partial_view, world)  # type: ignore[method-assign]
+        self.world = world
+
+    def start(self, layout: np.random.Generator, noise: np.random.Generator) -> Frame:
+        seen, _ = self._env.reset(seed=int(layout.integers(2**62)))
+        self._noise, self._return, self._succeeded = noise, 0.0, False
+        self._actions: list[int] = []
+        self._path: list[tuple[int, int]] = []
+        self._doors = [thing for thing in self.world.grid.grid if isinstance(thing, Door)]
+        if self._settings.noise != "none":
+            self._screen = self._nearest_wall()
+            self._redraw()
+            seen = self.world.gen_obs()
+        return self._frame(seen)
+
+    def act(self, action: int) -> Outcome:
+        noise = self._settings.noise
+        if noise == "tv" or (noise == "remote" and action == Actions.done):
+            self._redraw()
+        seen, reward, terminated, truncated, _ = self._env.step(action)
+        self._actions.append(action)
+        self._return += float(reward)
+        self._succeeded = bool(terminated) and float(reward) > 0
+        return Outcome(self._frame(seen), float(reward), terminated, truncated)
+
+    def _nearest_wall(self) -> tuple[int, int]:
+        grid, (x, y) = self.world.grid, self.world.agent_pos
+        cells = ((i, j) for j in range(grid.height) for i in range(grid.width))
+        walls = [cell for cell in cells if isinstance(grid.get(*cell), Wall)]
+        if not walls:
+            raise UsageError(f"env.id={self._settings.id} has no wall for the noisy tile.")
+        return min(walls, key=lambda cell: abs(cell[0] - x) + abs(cell[1] - y))
+
+    def _redraw(self) -> None:
+        """The tile stays a wall, so it blocks what it always did."""
+        colour = COLOR_NAMES[self._noise.integers(len(COLOR_NAMES))]
+        self.world.grid.set(*self._screen, Wall(colour))
+
+    def _frame(self, seen: dict[str, Any]) -> Frame:
+        world, image = self.world, seen["image"]
+        x, y = map(int, world.agent_pos)
+        self._path.append((x, y))
+        carried = OBJECT_TO_IDX[world.carrying.type] if world.carrying else 0
+        cell = x, y, world.agent_dir, carried, sum(door.is_open for door in self._doors)
+        one_hot = _ONE_HOT[image[..., 0], image[..., 1], image[..., 2]]
+        return {OBSERVATION: one_hot, "cell": np.array(cell, np.int64)}
+
+    def metrics(self) -> dict[str, float]:
+        visited = len(set(self._path))
+        return {"success": float(self._succeeded), "return": self._return, "cells_visited": visited}
+
+    def render(self) -> np.ndarray:
+        return self.world.get_frame(tile_size=_TILE)
+
+    def episode_map(self, number: int) -> EpisodeMap:
+        outcome = "solved" if self._succeeded else "not solved"
+        return EpisodeMap(
+            image=self.world.get_frame(highlight=False, tile_size=_TILE),
+            path=(np.array(self._path) + 0.5) * _TILE,
+            legend={},
+            caption=f"episode {number}: {outcome} in {len(self._actions)} steps",
+        )
+
+    def state(self) -> list[int]:
+        return list(self._actions)
+
+    def carry_on(self, state: list[int]) -> None:
+        for action in state:
+            self.act(action)
+
+
+class MiniGridTasks(GameEnv):
+    packages = ("minigrid",)
+    metrics = tuple(Metric(name, "held_out") for name in ("success", "return", "cells_visited"))
+
+    def __init__(self, num_envs: int, settings: MiniGridSettings) -> None:
+        self._id = settings.id
+        games = [MiniGridGame(settings) for _ in range(num_envs)]
+        world = games[0].world
+        side, actions = world.agent_view_size, spaces.flatdim(world.action_space)
+        specs = Specs(
+            channels={
+                OBSERVATION: spaces.Box(0, 1, (side, side, sum(_LABELS)), np.int8),
+                "cell": spaces.Box(0, 2**16, (5,), np.int64),
+            },
+            actions=tuple(Actions(action).name for action in range(actions)),
+            privileged=frozenset({"cell"}),
+        )
+        super().__init__(games, specs)
+
+    def provenance(self) -> Provenance:
+        return Provenance(facts={"id": self._id})

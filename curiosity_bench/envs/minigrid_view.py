@@ -1,0 +1,50 @@
+"""MiniGrid's partial view, equal to the package's bit for bit. The package builds and turns a grid
+of objects for each one, which takes most of a step's time."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from minigrid.core.constants import DIR_TO_VEC, OBJECT_TO_IDX
+from minigrid.core.grid import Grid
+from minigrid.core.world_object import Wall
+from minigrid.minigrid_env import MiniGridEnv
+
+_EMPTY, _OUTSIDE = (OBJECT_TO_IDX["empty"], 0, 0), Wall()
+
+
+@functools.lru_cache(2**14)
+def _cells_in_view(x: int, y: int, facing: int, side: int, width: int, height: int) -> list[int]:
+    """For each cell of the view, in the order of its image: an index into the grid, or -1."""
+    ahead_x, ahead_y = DIR_TO_VEC[facing].tolist()
+    places = (
+        (x + ahead * ahead_x - right * ahead_y, y + ahead * ahead_y + right * ahead_x)
+        for right in range(-(side // 2), side // 2 + 1)
+        for ahead in reversed(range(side))
+    )
+    return [j * width + i if 0 <= i < width and 0 <= j < height else -1 for i, j in places]
+
+
+@functools.lru_cache(2**14)
+def _visible(opaque: bytes, side: int) -> np.ndarray:
+    """[side, side, 1] bool, by the package's own rule."""
+    view = Grid(side, side)
+    for cell in np.flatnonzero(list(opaque)):
+        view.set(cell // side, cell % side, _OUTSIDE)
+    return view.process_vis((side // 2, side - 1))[..., None]
+
+
+def partial_view(env: MiniGridEnv) -> dict[str, Any]:
+    """What `env.gen_obs()` returns."""
+    side, grid, (x, y) = env.agent_view_size, env.grid, env.agent_pos
+    indices = _cells_in_view(int(x), int(y), int(env.agent_dir), side, grid.width, grid.height)
+    things = [grid.grid[index] if index >= 0 else _OUTSIDE for index in indices]
+    opaque = bytes([thing is not None and not thing.see_behind() for thing in things])
+    things[side // 2 * side + side - 1] = env.carrying
+    codes = bytearray()
+    for thing in things:
+        codes.extend(_EMPTY if thing is None else thing.encode())
+    image = np.frombuffer(codes, np.uint8).reshape(side, side, 3)
+    if not env.see_through_walls:
+        image = image * _visible(opaque, side)
+    return {"image": image, "direction": env.agent_dir, "mission": env.mission}

@@ -1,0 +1,134 @@
+"""The GRU's recurrence as one kernel each way. For a small state, torch spends far longer on
+calling a dozen operations a step than on their arithmetic."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from curiosity_bench.kernels import brief, inlined
+from curiosity_bench.lanes import LANES, Lanes, if_less, lane_numbers, load, store
+
+SIZES = range(LANES, 64 + 1, LANES)
+"""The states that it takes. For larger ones, BLAS multiplies faster."""
+
+
+@inlined
+def _tanh(x: Lanes) -> Lanes:
+    """Lambert's continued fraction at x / 2, then the double-angle formula. A NaN stays one."""
+    half = if_less(9.0, x, 9.0, if_less(x, -9.0, -9.0, x)) * 0.5
+    square = half * half
+    above = half * (135135.0 + square * (17325.0 + square * (378.0 + square)))
+    below = 135135.0 + square * (62370.0 + square * (3150.0 + square * 28.0))
+    return 2.0 * above * below / (above * above + below * below)
+
+
+@inlined
+def _sigmoid(x: Lanes) -> Lanes:
+    return 0.5 + 0.5 * _tanh(0.5 * x)
+
+
+@brief
+def _forward(
+    inputs: np.ndarray,  # [T, N, 3H]
+    continues: np.ndarray,  # [T, N, 1]
+    first: np.ndarray,  # [N, H]
+    weight: np.ndarray,  # [1, H, 3H]
+    bias: np.ndarray,  # [1, 1, 3H]
+    before: np.ndarray,  # out: [T, N, H]
+    gates: np.ndarray,  # out: [T, N, 4H], as reset, keep, new and recalled
+    states: np.ndarray,  # out: [T, N, H]
+) -> None:
+    steps, envs, size = states.shape
+    for t in range(steps):
+        for n in range(envs):
+            for j in range(size):
+                before[t, n, j] = (states[t - 1, n, j] if t else first[n, j]) * continues[t, n, 0]
+        # Environments go inside, so that a strip of the weights stays in the first-level cache.
+        for k in range(0, size, LANES):
+            for n in range(envs):
+                reset = load(bias, 0, 0, k) + load(inputs, t, n, k)
+                keep = load(bias, 0, 0, size + k) + load(inputs, t, n, size + k)
+                recalled = load(bias, 0, 0, 2 * size + k)
+                for j in range(size):
+                    reset = reset + before[t, n, j] * load(weight, 0, j, k)
+                    keep = keep + before[t, n, j] * load(weight, 0, j, size + k)
+                    recalled = recalled + before[t, n, j] * load(weight, 0, j, 2 * size + k)
+                reset, keep = _sigmoid(reset), _sigmoid(keep)
+                new = _tanh(load(inputs, t, n, 2 * size + k) + reset * recalled)
+                store(states, t, n, k, new + keep * (load(before, t, n, k) - new))
+                store(gates, t, n, k, reset)
+                store(gates, t, n, size + k, keep)
+                store(gates, t, n, 2 * size + k, new)
+                store(gates, t, n, 3 * size + k, recalled)
+
+
+@brief
+def _backward(
+    d_states: np.ndarray,  # [T, N, H]
+    continues: np.ndarray,
+    weight: np.ndarray,  # [3, H, H]
+    before: np.ndarray,
+    gates: np.ndarray,
+    d_inputs: np.ndarray,  # out: [T, N, 3H]
+    d_recalls: np.ndarray,  # out: [T, N, 3H]
+    d_state: np.ndarray,  # zeros; out: [1, N, H]
+) -> None:
+    steps, envs, size = d_states.shape
+    for t in range(steps - 1, -1, -1):
+        for n in range(envs):
+            for k in range(0, size, LANES):
+                reset, keep = load(gates, t, n, k), load(gates, t, n, size + k)
+                new, recalled = load(gates, t, n, 2 * size + k), load(gates, t, n, 3 * size + k)
+                total = load(d_states, t, n, k) + load(d_state, 0, n, k)
+                d_new = total * (1.0 - keep) * (1.0 - new * new)
+                d_reset = d_new * recalled * reset * (1.0 - reset)
+                d_keep = total * (load(before, t, n, k) - new) * keep * (1.0 - keep)
+                store(d_inputs, t, n, k, d_reset)
+                store(d_inputs, t, n, size + k, d_keep)
+                store(d_inputs, t, n, 2 * size + k, d_new)
+                store(d_recalls, t, n, k, d_reset)
+                store(d_recalls, t, n, size + k, d_keep)
+                store(d_recalls, t, n, 2 * size + k, d_new * reset)
+                store(d_state, 0, n, k, total * keep)
+        for k in range(0, size, LANES):
+            for n in range(envs):
+                by_reset = by_keep = by_new = 0.0 * lane_numbers()
+                for j in range(size):
+                    by_reset = by_reset + d_recalls[t, n, j] * load(weight, 0, j, k)
+                    by_keep = by_keep + d_recalls[t, n, size + j] * load(weight, 1, j, k)
+                    by_new = by_new + d_recalls[t, n, 2 * size + j] * load(weight, 2, j, k)
+                total = load(d_state, 0, n, k) + by_reset + by_keep + by_new
+                store(d_state, 0, n, k, total * continues[t, n, 0])
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.detach().numpy())
+
+
+class SmallRecurrence(torch.autograd.Function):
+    """It takes and returns what `gru.Recurrence` does, in float32 on a CPU."""
+
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, continues: Tensor, state: Tensor, weight: Tensor, bias: Tensor
+    ) -> Tensor:
+        leading, size = inputs.shape[:2], state.shape[1]
+        before, gates, states = (torch.empty(*leading, k * size) for k in (1, 4, 1))
+        recurrent = _array(weight.T)[None], _array(bias)[None, None]
+        outputs = before.numpy(), gates.numpy(), states.numpy()
+        _forward(_array(inputs), _array(continues), _array(state), *recurrent, *outputs)
+        context.save_for_backward(continues, weight, before, gates)
+        return states
+
+    @staticmethod
+    def backward(context: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
+        continues, weight, before, gates = context.saved_tensors
+        steps, envs, size = before.shape
+        d_inputs, d_recalls = torch.empty(2, steps, envs, 3 * size)
+        d_state = torch.zeros(1, envs, size)
+        given = d_states, continues, weight.view(3, size, size), before, gates
+        _backward(*map(_array, given), d_inputs.numpy(), d_recalls.numpy(), d_state.numpy())
+        d_recalls = d_recalls.flatten(0, 1)
+        return d_inputs, None, d_state[0], d_recalls.T @ before.flatten(0, 1), d_recalls.sum(0)

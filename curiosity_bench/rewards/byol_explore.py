@@ -1,0 +1,101 @@
+"""BYOL-Explore (Guo et al., 2022): predict a slow copy of the encoder, several steps ahead."""
+
+import copy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from curiosity_bench.contracts import OBSERVATION, Rollout, Specs
+from curiosity_bench.nn.encoders import Embedder
+from curiosity_bench.nn.gru import EpisodeGRU
+from curiosity_bench.ranges import Count, Fraction
+from curiosity_bench.rewards.prediction import (
+    PredictionReward,
+    PredictionSettings,
+    Predictor,
+    Questions,
+    Representation,
+    State,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByolSettings(PredictionSettings):
+    memory: Count
+    horizon: Count
+    target_ema: Fraction  # the share of the target encoder that a gradient step keeps
+
+
+class Bootstrapped(Representation):
+    """A closed-loop GRU reads observations and actions. From its state an open-loop GRU reads the
+    next 1 to K actions alone, and each of its states is a context."""
+
+    def __init__(self, specs: Specs, settings: ByolSettings) -> None:
+        super().__init__()
+        self._settings, self._actions = settings, len(specs.actions)
+        self.context_size, self.target_size = settings.memory, settings.encoder.embedding
+        self.encoder = nn.Sequential(
+            Embedder(specs.channels[OBSERVATION], settings.encoder),
+            nn.LayerNorm(self.target_size, elementwise_affine=False),
+        )
+        self.target_encoder = copy.deepcopy(self.encoder).requires_grad_(False)
+        self.closed_loop = EpisodeGRU(self.target_size + self._actions, settings.memory)
+        self.open_loop = EpisodeGRU(self._actions, settings.memory)
+
+    def initial_state(self, num_envs: int) -> State:
+        """The open loops that are under way carry over, so a rollout's edge loses no question."""
+        under_way = self._settings.horizon - 1
+        return {
+            "belief": torch.zeros(num_envs, self.context_size),
+            "action": torch.zeros(num_envs, self._actions),
+            "contexts": torch.zeros(num_envs, under_way, self.context_size),
+            "asked": torch.zeros(num_envs, under_way, dtype=torch.bool),
+        }
+
+    def forward(self, rollout: Rollout, state: State) -> Questions:
+        goes_on = ~rollout.episode_starts  # [T, N]
+        actions = functional.one_hot(rollout.actions, self._actions).float()
+        previous_actions = _delayed(actions, state["action"]) * goes_on[..., None]
+        tokens = torch.cat([self.encoder(rollout.observations[OBSERVATION]), previous_actions], -1)
+        beliefs = self.closed_loop(tokens, rollout.episode_starts, state["belief"])
+
+        def imagine(before: Tensor) -> Tensor:
+            """One open-loop step from each of the [T, N, context] states."""
+            never = torch.zeros(1, goes_on.numel(), dtype=torch.bool)
+            after = self.open_loop(actions.flatten(0, 1)[None], never, before.flatten(0, 1))
+            return after.view_as(before)
+
+        # Entry k at step t set out from the belief at step t - k.
+        depths, valid = [imagine(beliefs)], [torch.ones_like(goes_on)]
+        for k in range(self._settings.horizon - 1):
+            depths.append(imagine(_delayed(depths[k], state["contexts"][:, k])))
+            valid.append(_delayed(valid[k], state["asked"][:, k]) & goes_on)
+        contexts, asked = torch.stack(depths), torch.stack(valid)
+        targets = self.target_encoder(rollout.next_observations[OBSERVATION])
+        next_state = {
+            "belief": beliefs[-1],
+            "action": actions[-1],
+            "contexts": contexts[:-1, -1].transpose(0, 1),
+            "asked": asked[:-1, -1].T,
+        }
+        return Questions(contexts, asked, functional.normalize(targets, dim=-1), next_state, 0, {})
+
+    @torch.no_grad()
+    def after_step(self) -> None:
+        pairs = zip(self.target_encoder.parameters(), self.encoder.parameters(), strict=True)
+        for target, online in pairs:
+            target.lerp_(online, 1 - self._settings.target_ema)
+
+
+def _delayed(sequence: Tensor, first: Tensor) -> Tensor:
+    """[T, N, ...] one step later, with `first` [N, ...] in front."""
+    return torch.cat([first[None], sequence[:-1]])
+
+
+class ByolExplore(PredictionReward):
+    def __init__(self, specs: Specs, seed: int, settings: ByolSettings) -> None:
+        model = Bootstrapped(specs, settings)
+        judge = Predictor(model, settings.predictor, cosine=True)
+        super().__init__(specs, seed, settings, model, judge)

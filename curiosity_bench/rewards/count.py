@@ -1,0 +1,41 @@
+"""Visit counts of the true state: the positive control. It shows what PPO can do with a reward
+that no noise reaches."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from curiosity_bench.contracts import Reward, Rollout, Specs
+
+_PRIME = 2**31 - 1
+
+
+class VisitCount(Reward):
+    """Reward = 1 / √(1 + earlier rollouts' visits to the cell). Cells are hashed into a table, so
+    two of them share a count with chance 1 / `buckets`."""
+
+    needs = ("cell",)
+    visits: Tensor
+    multipliers: Tensor
+
+    def __init__(
+        self, specs: Specs, seed: int, *, buckets: Annotated[int, Field(ge=1, le=2**28)]
+    ) -> None:
+        super().__init__(specs, seed)
+        self.register_buffer("visits", torch.zeros(buckets, dtype=torch.int32))
+        self.register_buffer("multipliers", torch.randint(1, _PRIME, specs.channels["cell"].shape))
+
+    def score(self, rollout: Rollout, state: None) -> tuple[Tensor, None]:
+        return (1.0 + self.visits[self._buckets(rollout)]).rsqrt(), state
+
+    def update(self, rollout: Rollout, state: None) -> dict[str, float]:
+        buckets, visits = self._buckets(rollout).unique(return_counts=True)
+        self.visits[buckets] += visits.int()
+        return {"cells_seen": int(self.visits.count_nonzero())}
+
+    def _buckets(self, rollout: Rollout) -> Tensor:
+        """[T, N], by Carter and Wegman's universal hash."""
+        terms = rollout.next_observations["cell"] % _PRIME * self.multipliers % _PRIME
+        return terms.sum(-1) % _PRIME % len(self.visits)

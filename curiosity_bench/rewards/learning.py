@@ -1,0 +1,37 @@
+"""What the learned rewards share: minibatches, and the numbers that show a collapse."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import Rollout
+
+
+def minibatches(rollout: Rollout, count: int) -> Iterator[tuple[Tensor, Rollout]]:
+    """Random groups of environments, each with its part of the rollout. Time stays in order."""
+    for envs in torch.randperm(rollout.actions.shape[1]).chunk(count):
+        yield envs, Rollout(**_of_envs(vars(rollout), envs))
+
+
+def _of_envs(fields: Mapping[str, Any], envs: Tensor) -> dict[str, Any]:
+    return {
+        name: field.index_select(1, envs) if isinstance(field, Tensor) else _of_envs(field, envs)
+        for name, field in fields.items()
+    }
+
+
+def mean_of_each(logs: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:
+    return {name: sum(log[name].item() for log in logs) / len(logs) for name in logs[0]}
+
+
+def target_health(targets: Tensor) -> dict[str, float]:
+    """For targets [..., D]: their total variance, and their effective rank, which is exp(entropy)
+    of the variance's shares along its principal axes. Targets that are all equal have rank 0."""
+    flat = targets.flatten(0, -2).double()
+    centred = flat - flat.mean(0)
+    variances = torch.linalg.eigvalsh(centred.T @ centred / len(flat)).clamp(min=0)
+    total = variances.sum().item()
+    rank = torch.special.entr(variances / total).sum().exp().item() if total > 1e-12 else 0.0
+    return {"target_variance": total, "target_rank": rank}

@@ -1,0 +1,72 @@
+"""Random Network Distillation (Burda et al., 2019): the error in copying a fixed random network."""
+
+import math
+from dataclasses import replace
+from typing import Annotated
+
+import torch
+from gymnasium import spaces
+from pydantic import Field
+from torch import Tensor
+
+from curiosity_bench.contracts import OBSERVATION, Reward, Rollout, Specs
+from curiosity_bench.nn.encoders import Embedder, EmbedderSettings
+from curiosity_bench.ranges import Count, Positive
+from curiosity_bench.rewards.learning import mean_of_each, target_health
+
+_CLIP = 5.0  # deviations
+
+
+class Rnd(Reward):
+    """It pays nothing for the first rollout, which only starts the whitening statistics."""
+
+    def __init__(
+        self,
+        specs: Specs,
+        seed: int,
+        *,
+        encoder: EmbedderSettings,
+        predictor: list[Count],
+        learning_rate: Positive,
+        minibatches: Count,
+        trained_share: Annotated[float, Field(gt=0, le=1)],
+    ) -> None:
+        super().__init__(specs, seed)
+        self._minibatches, self._trained_share = minibatches, trained_share
+        space = specs.channels[OBSERVATION]
+        self._colours = space.shape[-1] // specs.stacked_frames
+        newest = space.low[..., -self._colours :], space.high[..., -self._colours :]
+        frame = spaces.Box(*newest, dtype=space.low.dtype.type)
+        self.target = Embedder(frame, encoder).requires_grad_(False)
+        self.predictor = Embedder(frame, replace(encoder, hidden=[*encoder.hidden, *predictor]))
+        self.moments = self.running_moments(*frame.shape)
+        self.adam = self.optimiser(self.predictor.parameters(), learning_rate=learning_rate)
+
+    def score(self, rollout: Rollout, state: None) -> tuple[Tensor, None]:
+        if not self.moments.weight:
+            return torch.zeros(rollout.actions.shape), state
+        return self._errors(self._newest(rollout))[0], state
+
+    def update(self, rollout: Rollout, state: None) -> dict[str, float]:
+        frames = self._newest(rollout).flatten(0, 1)
+        self.moments.update(frames)
+        chosen = torch.randperm(len(frames))[: math.ceil(self._trained_share * len(frames))]
+        logs, targets = [], []
+        for rows in chosen.chunk(self._minibatches):
+            errors, wanted = self._errors(frames[rows])
+            loss = errors.mean()
+            self.adam.step(loss)
+            logs.append({"prediction_loss": loss})
+            targets.append(wanted)
+        return mean_of_each(logs) | target_health(torch.cat(targets))
+
+    def _newest(self, rollout: Rollout) -> Tensor:
+        """The frame that each step led to, without the older ones of a stack."""
+        return rollout.next_observations[OBSERVATION][..., -self._colours :]
+
+    def _errors(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Errors [...] and targets [..., embedding]."""
+        whitened = (frames.float() - self.moments.mean.float()) / self.moments.deviation.float()
+        whitened = whitened.clamp_(-_CLIP, _CLIP)
+        targets = self.target(whitened)
+        return (self.predictor(whitened) - targets).square().mean(-1), targets

@@ -1,0 +1,137 @@
+"""One suite for every environment and every noise."""
+
+import io
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.utils.env_checker import check_env, data_equivalence
+
+from curiosity_bench.cli.config import options
+from curiosity_bench.contracts import UsageError
+from curiosity_bench.parallel import use_threads
+from tests.helpers import make
+
+STEPS = 26
+SHORT = "env.episode_steps=12"
+SHORT_TASK = "env.id=tests.envs.tasks:ShortDoorKey-v0"
+CASES = [
+    *(
+        f"env=maze env.noise={noise} {SHORT}"
+        for noise in ("none", "brownian", "pixel", "on_demand")
+    ),
+    f"env=maze env.layout=twisted env.noise=brownian env.noise_strength=0.5 {SHORT}",
+    *(f"env=minigrid env.noise={noise} {SHORT_TASK}" for noise in ("none", "tv", "remote")),
+    *(f"env=atari env.noise={noise} {SHORT}" for noise in ("none", "sticky", "persistive")),
+    f"env=atari env.id=Breakout env.stickiness=0.9 {SHORT}",
+    f"env=gym env.id=CartPole-v1 {SHORT}",
+    f"env=gym env.id=FrozenLake-v1 {SHORT}",
+    f"env=gym env.id=tests.envs.tasks:Pictures-v0 {SHORT}",
+    *(f"env=houses env.train_houses=2 env.noise={n} {SHORT}" for n in ("none", "tv", "remote")),
+]
+
+
+@pytest.fixture(scope="module", params=CASES)
+def envs(request):
+    """Two alike, of two environments each."""
+    return [make(request.param, num_envs=2) for _ in range(2)]
+
+
+def play(env, steps=STEPS):
+    rng = np.random.default_rng(0)
+    return [env.step(rng.integers(len(env.specs.actions), size=2)) for _ in range(steps)]
+
+
+def same(first, second):
+    return data_equivalence(first, second, exact=True)
+
+
+def test_the_suite_covers_every_environment():
+    covered = {case.split()[0].removeprefix("env=") for case in CASES}
+    assert set(options("env")) - covered == {"scenes", "hm3d"}  # the houses' drone, in other meshes
+
+
+def test_steps_fit_their_spaces_and_an_end_keeps_its_last_observation(envs):
+    env, ends = envs[0], 0
+    assert env.reset(seed=0)[0] in env.observation_space
+    assert env.specs.readable([]) == ("observation",)
+    for frames, rewards, terminated, truncated, info in play(env):
+        assert frames in env.observation_space
+        assert (rewards.shape, terminated.dtype, truncated.dtype) == ((2,), bool, bool)
+        ended = terminated | truncated
+        assert np.array_equal(info.get("_final_obs", [False, False]), ended)
+        for index in np.flatnonzero(ended):
+            assert info["final_obs"][index] in env.single_observation_space
+            ends += 1
+    assert ends >= 4
+
+
+def test_a_seed_gives_one_trajectory_whatever_came_before_and_on_any_threads(envs):
+    envs[1].reset(seed=7)
+    play(envs[1], 5)
+    expected = envs[0].reset(seed=1), play(envs[0])
+    use_threads(2)
+    assert same((envs[1].reset(seed=1), play(envs[1])), expected)
+
+
+def test_a_saved_state_carries_on_exactly(envs):
+    (env, restored), file = envs, io.BytesIO()
+    env.reset(seed=2)
+    restored.reset(seed=3)
+    play(env, 17)
+    state = env.state_dict()
+    assert (state is None) == (type(env).__name__ == "GymEnv")
+    if state is not None:
+        expected = play(env)  # before saving, since a state must not alias what goes on changing
+        torch.save(state, file)
+        file.seek(0)
+        restored.load_state_dict(torch.load(file, weights_only=True))
+        assert same(play(restored), expected)
+
+
+def test_a_held_out_episode_ignores_the_seed_and_its_place_in_the_batch(envs):
+    def episode(env, seed, numbers):
+        index = numbers.index(5)
+        frames = [env.reset(seed=seed, options={"held_out": numbers})[0]]
+        for step in range(10):
+            frames.append(env.step(np.full(2, step % len(env.specs.actions)))[0])
+        return [{name: channel[index] for name, channel in frame.items()} for frame in frames]
+
+    assert same(episode(envs[0], 0, [5, 6]), episode(envs[1], 1, [2, 5]))
+
+
+def test_it_draws_itself_and_refuses_an_unknown_action(envs):
+    env = envs[0]
+    env.reset(seed=0)
+    pictures = env.render()
+    assert [(picture.dtype, picture.shape[2]) for picture in pictures] == [(np.uint8, 3)] * 2
+    with pytest.raises(UsageError, match="actions from 0"):
+        env.step(np.full(2, len(env.specs.actions)))
+
+
+@pytest.mark.parametrize(
+    ("title", "settings"),
+    [
+        ("Maze", {"noise": "pixel", "noise_strength": 0.5}),
+        ("MiniGrid", {"noise": "tv", "game": "MiniGrid-Empty-Random-5x5-v0"}),
+        ("Atari", {"game": "Pitfall"}),
+        ("Houses", {"noise": "tv", "train_houses": 2}),
+    ],
+)
+def test_our_gymnasium_ids_pass_its_checker(title, settings):
+    with gymnasium.make(f"curiosity_bench/{title}-v0", render_mode="rgb_array", **settings) as env:
+        check_env(env.unwrapped)
+
+
+def test_a_gymnasium_id_ends_with_the_true_last_observation_and_the_metrics():
+    env = gymnasium.make("curiosity_bench/Maze-v0", episode_steps=4)
+    first, info = env.reset(seed=0)
+    assert info["cell"].tolist() == [1, 9]
+    for action in (4, 4, 0, 0):
+        last, _, terminated, truncated, info = env.step(action)
+    assert (terminated, truncated, info["cells_visited"]) == (False, True, 3)
+    assert info["cell"].tolist() == [1, 7]
+    assert not np.array_equal(last, first)
+    with pytest.raises(UsageError, match=r"Did you mean env\.noise"):
+        gymnasium.make("curiosity_bench/Maze-v0", noize="pixel")
