@@ -4,7 +4,7 @@ defaults:
 
 _target_: curiosity_bench.rewards.byol_explore.ByolExplore
 name: byol_explore
-stream: {scaling: centred, episodic: true, gain: 0.1}
+stream: {scaling: prioritised, episodic: true, gain: 0.2}
 memory: ${sizes.memory}
 horizon: ${sizes.horizon}
 target_ema: ${sizes.target_ema}
