@@ -29,7 +29,9 @@ def parse_options(name: str, description: str) -> argparse.Namespace:
 def _measure(settings: str, seed: int, out: str) -> dict:
     printed = io.StringIO()
     with contextlib.redirect_stdout(printed):
-        run.main([*settings.split(), f"seed={seed}", f"out={out}", "threads=1", "eval.video_steps=0"])
+        run.main(
+            [*settings.split(), f"seed={seed}", f"out={out}", "threads=1", "eval.video_steps=0"]
+        )
     folder = Path(printed.getvalue().splitlines()[-1])
     result = json.loads((folder / "result.json").read_text())
     with (folder / "metrics.csv").open() as file:

@@ -20,7 +20,12 @@ def cell(reward: str, noise: str, layout: str = "small") -> str:
 def grid() -> list[str]:
     cells = [
         *(cell(reward, noise) for noise in NOISES[:3] for reward in REWARDS[:3]),
-        *(cell(reward + ema, noise) for noise in NOISES[:2] for reward in BYOLS for ema in EMAS.values()),
+        *(
+            cell(reward + ema, noise)
+            for noise in NOISES[:2]
+            for reward in BYOLS
+            for ema in EMAS.values()
+        ),
         *(cell(reward, "none", "twisted") for reward in TWISTED),
         *(cell(reward, noise) for reward in (NO_CRITIC, "rnd", "icm") for noise in NOISES[:3]),
         *(cell(reward, "none") for reward in (RANDOM, "count")),
@@ -36,7 +41,9 @@ def main() -> None:
     def figure(settings: str, key: str = "trackers", digits: int = 2) -> str:
         return spread(runs[settings], key, digits) if settings in runs else "not run"
 
-    rows = [[r, *(figure(cell(r, noise)) for noise in NOISES)] for r in (*REWARDS, NO_CRITIC, RANDOM)]
+    rows = [
+        [r, *(figure(cell(r, noise)) for noise in NOISES)] for r in (*REWARDS, NO_CRITIC, RANDOM)
+    ]
     print_table(["Reward", *NOISES], rows)
     rows = []
     for reward in BYOLS:
@@ -44,7 +51,9 @@ def main() -> None:
             cells = [cell(reward + ema, noise) for ema in EMAS.values()]
             best = max(cells, key=lambda c: fmean(float(run["trackers"]) for run in runs[c]))
             scores = [f"**{figure(c)}**" if c == best else figure(c) for c in cells]
-            ranks = [f"{fmean(float(run['reward/target_rank']) for run in runs[c]):.1f}" for c in cells]
+            ranks = [
+                f"{fmean(float(run['reward/target_rank']) for run in runs[c]):.1f}" for c in cells
+            ]
             rows.append([reward, noise, *scores, ", ".join(ranks)])
     print_table(["Reward", "Noise", *EMAS, "Target's rank"], rows)
     print_table(["Reward", "Twisted"], [[r, figure(cell(r, "none", "twisted"))] for r in TWISTED])

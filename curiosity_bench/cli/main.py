@@ -11,6 +11,7 @@ from curiosity_bench.errors import DivergenceError, UsageError
 _EXAMPLES = """examples:
   python -m curiosity_bench run env=hm3d reward=3dgs
   python -m curiosity_bench run env=scenes env.root=house.glb budget=smoke
+  python -m curiosity_bench run env=maze env.noise=brownian reward=byol_hindsight
   python -m curiosity_bench eval runs/RUN env.protocol=paper"""
 
 

@@ -75,8 +75,7 @@ def main(run: str, overrides: list[str]) -> None:
             "command": results.command_line(["eval", str(source)], arguments),
         }
         write_result(folder, result)
-    if result["scored_on_training_scenes"]:
-        notice("These scores are from scenes that the agent trained in.")
+    results.warn_of_training_scenes(result)
     print(folder)
 
 

@@ -15,7 +15,7 @@ import torch
 from curiosity_bench import __version__
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import Overrides, choices
-from curiosity_bench.cli.display import progress_bar
+from curiosity_bench.cli.display import notice, progress_bar
 from curiosity_bench.contracts import Agent, Environment
 from curiosity_bench.evaluation.held_out import Episode, play_held_out
 from curiosity_bench.evaluation.maps import save_maps
@@ -52,6 +52,11 @@ def save_episodes(experiment: Experiment, episodes: list[Episode], folder: Path)
         with RandomStream(seed):
             env = experiment.make_env(1)
             save_video(env, experiment.reward, episodes[0], seed, steps, folder / "video.mp4")
+
+
+def warn_of_training_scenes(result: dict[str, Any]) -> None:
+    if result["scored_on_training_scenes"]:
+        notice("These scores are from scenes that the agent trained in.")
 
 
 def weights_digest(agent: Agent) -> str:

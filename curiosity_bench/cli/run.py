@@ -35,8 +35,7 @@ def main(overrides: list[str]) -> None:
                 folder, _carry_out(experiment, folder) | {"hash": digest, "command": command}
             )
     result = read_result(folder)
-    if result["scored_on_training_scenes"]:
-        notice("These scores are from scenes that the agent trained in.")
+    results.warn_of_training_scenes(result)
     show_metrics(result["metrics"])
     print(folder)
 

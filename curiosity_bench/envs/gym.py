@@ -33,7 +33,7 @@ class GymSettings:
 def make_gymnasium(name: str, **options: Any) -> gymnasium.Env:
     try:
         return gymnasium.make(name, disable_env_checker=True, **options)
-    except (gymnasium.error.Error, ImportError) as error:
+    except (gymnasium.error.Error, ImportError, ValueError) as error:
         raise UsageError(f"cannot make env.id={name}: {error}") from error
 
 
@@ -54,6 +54,7 @@ def _colours_last(image: np.ndarray) -> np.ndarray:
 
 def _channels(env: gymnasium.Env, settings: GymSettings) -> dict[str, spaces.Box]:
     space, side = env.observation_space, settings.frame_size
+    seen: spaces.Box
     if _is_image(space):
         colours = _colours_last(space.sample()).shape[2]
         seen, cell_size = spaces.Box(0, 255, (side, side, colours), np.uint8), COARSE_SIZE
@@ -120,15 +121,16 @@ class GymEnv(GameEnv):
             actions = sample.action_space
             if not isinstance(actions, spaces.Discrete):
                 raise UsageError(f"env.id={settings.id} has actions {actions}, not Discrete ones.")
+            first, count = int(actions.start), int(actions.n)
             channels = _channels(sample, settings)
             renders = "rgb_array" in sample.metadata.get("render_modes", ())
         options: dict[str, Any] = {"render_mode": "rgb_array"} if renders else {}
         options["max_episode_steps"] = settings.episode_steps
         games = [
-            GymGame(make_gymnasium(settings.id, **options), int(actions.start), settings)
+            GymGame(make_gymnasium(settings.id, **options), first, settings)
             for _ in range(num_envs)
         ]
-        names = tuple(str(actions.start + action) for action in range(actions.n))
+        names = tuple(map(str, range(first, first + count)))
         super().__init__(
             games, Specs(channels=channels, actions=names, privileged=frozenset({"cell"}))
         )

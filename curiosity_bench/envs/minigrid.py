@@ -125,6 +125,8 @@ class MiniGridTasks(GameEnv):
         games = [MiniGridGame(settings) for _ in range(num_envs)]
         world = games[0].world
         side, actions = world.agent_view_size, spaces.flatdim(world.action_space)
+        if settings.noise == "remote" and actions <= Actions.done:
+            raise UsageError(f"env.noise=remote needs the action done, which {self._id} lacks.")
         specs = Specs(
             channels={
                 OBSERVATION: spaces.Box(0, 1, (side, side, sum(_LABELS)), np.int8),

@@ -29,7 +29,7 @@ def _cells_in_view(x: int, y: int, facing: int, side: int, width: int, height: i
 def _visible(opaque: bytes, side: int) -> np.ndarray:
     """[side, side, 1] bool, by the package's own rule."""
     view = Grid(side, side)
-    for cell in np.flatnonzero(list(opaque)):
+    for cell in np.flatnonzero(list(opaque)).tolist():
         view.set(cell // side, cell % side, _OUTSIDE)
     return view.process_vis((side // 2, side - 1))[..., None]
 

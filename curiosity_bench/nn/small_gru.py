@@ -129,6 +129,6 @@ class SmallRecurrence(torch.autograd.Function):
         d_inputs, d_recalls = torch.empty(2, steps, envs, 3 * size)
         d_state = torch.zeros(1, envs, size)
         given = d_states, continues, weight.view(3, size, size), before, gates
-        _backward(*map(_array, given), d_inputs.numpy(), d_recalls.numpy(), d_state.numpy())
+        _backward(*map(_array, (*given, d_inputs, d_recalls, d_state)))
         d_recalls = d_recalls.flatten(0, 1)
         return d_inputs, None, d_state[0], d_recalls.T @ before.flatten(0, 1), d_recalls.sum(0)

@@ -43,6 +43,7 @@ from tests.helpers import experiment, room, toy_config, trainer_for
         ("env=maze reward=icm sizes.horizon=8", "not a setting"),
         ("env=minigrid env.id=MiniGrid-DoorKee-8x8-v0", "Did you mean: `MiniGrid-DoorKey-8x8`"),
         ("env=minigrid env.id=CartPole-v1", "not a MiniGrid task"),
+        ("env=minigrid env.id=MiniGrid-Dynamic-Obstacles-5x5-v0 env.noise=remote", "action done"),
         ("env=atari env.id=Montezuma", "Did you mean MontezumaRevenge"),
         ("env=atari env.id=combat", "not an Atari game"),
         ("env=atari env.noise=none env.stickiness=0.1", "needs env.noise=sticky"),

@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from curiosity_bench.cli.config import options
 from curiosity_bench.contracts import UsageError
 from curiosity_bench.parallel import use_threads
+from tests.drone.test_scene_files import save, z_up_room
 from tests.helpers import make
 
 STEPS = 26
@@ -117,9 +118,14 @@ def test_it_draws_itself_and_refuses_an_unknown_action(envs):
         ("MiniGrid", {"noise": "tv", "game": "MiniGrid-Empty-Random-5x5-v0"}),
         ("Atari", {"game": "Pitfall"}),
         ("Houses", {"noise": "tv", "train_houses": 2}),
+        ("Scenes", {"noise": "remote", "root": None}),
+        ("HM3D", {"root": None}),
     ],
 )
-def test_our_gymnasium_ids_pass_its_checker(title, settings):
+def test_our_gymnasium_ids_pass_its_checker(title, settings, tmp_path):
+    if "root" in settings:
+        save(z_up_room(), tmp_path / "00800-abc/abc.glb")
+        settings = settings | {"root": tmp_path}
     with gymnasium.make(f"curiosity_bench/{title}-v0", render_mode="rgb_array", **settings) as env:
         check_env(env.unwrapped)
 

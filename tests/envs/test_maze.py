@@ -4,8 +4,8 @@ from scipy.sparse.csgraph import shortest_path
 
 from curiosity_bench.contracts import UsageError
 from curiosity_bench.envs.maze.art import parse_maze
-from curiosity_bench.envs.maze.env import ACTIONS
 from curiosity_bench.envs.maze.layouts import LAYOUTS
+from curiosity_bench.envs.maze.rules import ACTIONS
 from tests.helpers import make
 
 ROOM = """\
@@ -112,7 +112,7 @@ def test_noise_changes_no_path_coin_or_metric(noise):
         env.reset(seed=0)
         steps = [env.step(row) for row in np.random.default_rng(0).integers(5, size=(130, 4))]
         trackers = [step[4]["final_info"]["trackers"].tolist() for step in steps[63::64]]
-        return [step[0]["cell"].tolist() for step in steps], env._coins.tolist(), trackers
+        return [step[0]["cell"].tolist() for step in steps], env._now.coins.tolist(), trackers
 
     assert trace(noise) == trace("none")
 

@@ -78,11 +78,14 @@ def test_one_tile_changes_colour_when_it_should(noise, action, colours):
     assert views.std(0).any(-1).sum() == (colours > 1)
 
 
-@pytest.mark.parametrize("noise", ["tv", "remote"])
-def test_noise_changes_no_layout_or_path(noise):
+@pytest.mark.parametrize(
+    ("noise", "task"), [("tv", "Dynamic-Obstacles-Random-6x6"), ("remote", "KeyCorridorS3R2")]
+)
+def test_noise_changes_no_layout_or_path(noise, task):
     def trace(kind):
-        env, _ = started(f"env.id=MiniGrid-Dynamic-Obstacles-Random-6x6-v0 env.noise={kind}", 2)
-        steps = [env.step(row) for row in np.random.default_rng(0).integers(3, size=(60, 2))]
+        env, _ = started(f"env.id=MiniGrid-{task}-v0 env.noise={kind}", 2)
+        actions = np.random.default_rng(0).integers(len(env.specs.actions), size=(60, 2))
+        steps = [env.step(row) for row in actions]
         return [(step[0]["observation"][..., :11].tolist(), step[1].tolist()) for step in steps]
 
     assert trace(noise) == trace("none")

@@ -1,4 +1,4 @@
-"""What every reward owes the trainer. The splat rewards, which need a drone, have their own tests."""
+"""What every reward owes the trainer. The splat rewards need a drone, and are tested apart."""
 
 import copy
 import io

@@ -116,6 +116,15 @@ def test_a_rewards_random_draws_do_not_disturb_a_mixed_run_at_weight_zero():
     assert policy(noisy("train.extrinsic_weight=1")) != control
 
 
+def test_the_gain_multiplies_what_the_critic_learns():
+    def value_loss(gain):
+        settings = "env=maze", "reward=count", "train.epochs=1", "train.minibatches=1"
+        built = experiment(*settings, "reward.stream.scaling=none", f"reward.stream.gain={gain}")
+        return trained(built, 1)["ppo/value_loss"]
+
+    assert value_loss(3) == pytest.approx(9 * value_loss(1), rel=1e-5)
+
+
 def test_passes_add_up_to_the_same_step():
     whole, split = noisy(), noisy("train.envs_per_pass=1")
     rows = [trained(built, 1) for built in (whole, split)]

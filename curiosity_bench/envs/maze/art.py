@@ -99,7 +99,7 @@ def parse_maze(text: str, source: str) -> Maze:
         start=start,
         trackers=trackers,
         coin_cells=np.argwhere(grid == "c"),
-        track_starts=table[:, :2],
-        track_axes=table[:, 2:4],
-        track_lengths=table[:, 4],
+        track_starts=table[:, :2].copy(),
+        track_axes=table[:, 2:4].copy(),
+        track_lengths=table[:, 4].copy(),
     )

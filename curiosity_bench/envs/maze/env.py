@@ -7,22 +7,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import torch
 from gymnasium import spaces
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from curiosity_bench.contracts import OBSERVATION, Metric, Provenance, Specs
-from curiosity_bench.envs.maze import pictures
+from curiosity_bench.envs.maze import pictures, rules
 from curiosity_bench.envs.maze.art import parse_maze, read_maze
 from curiosity_bench.envs.maze.layouts import LAYOUTS
+from curiosity_bench.envs.maze.rules import ACTIONS, BLOCK_VALUE, STATIC, VIEW
 from curiosity_bench.envs.seeded import LAYOUT, NOISE, Frame, SeededEnv, Step
 from curiosity_bench.errors import UsageError
 from curiosity_bench.ranges import Fraction
 
-ACTIONS = ("stay", "up", "right", "down", "left")
-_MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])  # clockwise
-_VIEW, _REACH = 5, 2
-_WALL, _BLOCK, _COIN, _STATIC = range(4)  # the view's layers
-_BLOCK_VALUE = 2.0
 _COINS = 2
 _PHASES = 4
 _USUAL_STRENGTH = {"none": 0.0, "brownian": 1.0, "pixel": 0.25, "on_demand": 1.0}
@@ -57,8 +52,8 @@ class MazeEnv(SeededEnv):
             if settings.map
             else parse_maze(LAYOUTS[settings.layout], settings.layout)
         )
-        channels = {
-            OBSERVATION: spaces.Box(-0.5, _BLOCK_VALUE, (_VIEW, _VIEW, 4), np.float32),
+        channels: dict[str, spaces.Box] = {
+            OBSERVATION: spaces.Box(-0.5, BLOCK_VALUE, (VIEW, VIEW, 4), np.float32),
             "cell": spaces.Box(0, max(maze.walls.shape), (2,), np.int64),
         }
         specs = Specs(channels=channels, actions=ACTIONS, privileged=frozenset({"cell"}))
@@ -66,24 +61,23 @@ class MazeEnv(SeededEnv):
         self._length = settings.episode_steps or (500 if self._layout in ("large", "map") else 64)
         self._noise, strength = settings.noise, settings.noise_strength
         self._strength = _USUAL_STRENGTH[self._noise] if strength is None else strength
-        walled = np.pad(maze.walls, _REACH, constant_values=True) - np.float32(0.5)
-        self._wall_views = sliding_window_view(walled, (_VIEW, _VIEW))  # [rows, columns, 5, 5]
-        self._all = np.arange(num_envs)
 
         blocks, coins = len(maze.track_lengths), min(_COINS, len(maze.coin_cells))
-        self._steps = np.zeros(num_envs, np.int64)
+        times = num_envs, self._length + 1
+        self._now = rules.Episodes(
+            steps=np.zeros(num_envs, np.int64),
+            paths=np.zeros((*times, 2), np.int64),
+            blocks=np.zeros((num_envs, blocks), np.int64),
+            headings=np.zeros((num_envs, blocks), np.int64),
+            coins=np.zeros((num_envs, coins, 2), np.int64),
+            coins_left=np.zeros((num_envs, coins), bool),
+        )
         self._limits = np.zeros(num_envs, np.int64)
-        self._cells = np.zeros((num_envs, 2), np.int64)
-        self._paths = np.zeros((num_envs, self._length + 1, 2), np.int64)
-        self._blocks = np.zeros((num_envs, blocks), np.int64)  # places along their tracks
-        self._headings = np.zeros((num_envs, blocks), np.int64)  # ±1
-        self._coins = np.zeros((num_envs, coins, 2), np.int64)
-        self._coins_left = np.zeros((num_envs, coins), bool)
         # An episode's noise is drawn as it starts, so no environment's depends on another's.
-        sources, shape = (blocks, (blocks,)) if self._noise == "brownian" else (1, (_VIEW, _VIEW))
-        self._strikes = np.zeros((num_envs, self._length + 1, sources), bool)
-        self._draws = np.zeros((num_envs, self._length + 1, *shape), np.int8)
-        self._static_shown = np.zeros(num_envs, bool)
+        self._block_strikes = np.zeros((*times, blocks), bool)
+        self._block_shifts = np.zeros((*times, blocks), np.int8)
+        self._static = np.zeros((*times, VIEW, VIEW), np.int8)
+        self._shows_static = np.zeros(num_envs, bool)
 
     def provenance(self) -> Provenance:
         scenes = (f"maze/{self._maze.digest}",)
@@ -91,31 +85,23 @@ class MazeEnv(SeededEnv):
         return Provenance(train_scenes=scenes, held_out_scenes=scenes, facts=facts)
 
     def render(self) -> tuple[Any, ...]:
-        blocks, static = self._block_cells(), self._observe()[OBSERVATION][..., _STATIC]
+        maze, now, frames = self._maze, self._now, self._observe()
+        blocks = maze.track_starts + now.blocks[..., None] * maze.track_axes  # [N, blocks, 2]
+        static = frames[OBSERVATION][..., STATIC]
         return tuple(
-            pictures.moment(
-                self._maze,
-                self._cells[i],
-                blocks[i],
-                self._coins[i, self._coins_left[i]],
-                static[i],
-            )
-            for i in self._all
+            pictures.moment(maze, cell, blocks[n], now.coins[n, now.coins_left[n]], static[n])
+            for n, cell in enumerate(frames["cell"])
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return self._counters() | {"arrays": [torch.tensor(array) for array in self._changing()]}
+        arrays = [torch.tensor(array) for array in (*self._now, self._shows_static)]
+        return self._counters() | {"arrays": arrays}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._load_counters(state)
         self._start_all()
-        for array, saved in zip(self._changing(), state["arrays"], strict=True):
+        for array, saved in zip((*self._now, self._shows_static), state["arrays"], strict=True):
             array[:] = saved.numpy()
-
-    def _changing(self) -> tuple[np.ndarray, ...]:
-        """The arrays that change within an episode."""
-        agent = self._steps, self._cells, self._paths
-        return *agent, self._blocks, self._headings, self._coins_left, self._static_shown
 
     def _start_all(self) -> Frame:
         for index in range(self.num_envs):
@@ -123,36 +109,36 @@ class MazeEnv(SeededEnv):
         return self._observe()
 
     def _start(self, index: int) -> None:
-        self._steps[index], self._limits[index] = 0, self._length
+        maze, now = self._maze, self._now
+        self._limits[index] = self._length
         if self._held_out is None and self._episodes[index] == 0:
             # Short first episodes spread the batch over the phases of an episode.
             self._limits[index] -= self._length * (index % _PHASES) // _PHASES
-        self._cells[index] = self._paths[index, 0] = self._maze.start
-        self._blocks[index], self._headings[index] = 0, 1
+        now.steps[index], now.paths[index, 0] = 0, maze.start
+        now.blocks[index], now.headings[index] = 0, 1
         rng = np.random.default_rng(self._episode_key(LAYOUT, index))
-        chosen = rng.permutation(len(self._maze.coin_cells))[:_COINS]
-        self._coins[index], self._coins_left[index] = self._maze.coin_cells[chosen], True
-        if self._noise != "none":
-            rng = np.random.default_rng(self._episode_key(NOISE, index))
-            self._strikes[index] = rng.random(self._strikes.shape[1:]) < self._strength
-            lowest = -1 if self._noise == "brownian" else 0
-            self._draws[index] = rng.integers(lowest, 2, self._draws.shape[1:], np.int8)
-        self._static_shown[index] = self._noise == "pixel" and self._strikes[index, 0, 0]
+        now.coins[index] = maze.coin_cells[rng.permutation(len(maze.coin_cells))[:_COINS]]
+        now.coins_left[index] = True
+        self._shows_static[index] = self._noise == "pixel"
+        if self._noise == "none":
+            return
+        rng = np.random.default_rng(self._episode_key(NOISE, index))
+        if self._noise == "brownian":
+            shape = self._block_shifts.shape[1:]
+            self._block_strikes[index] = rng.random(shape) < self._strength
+            self._block_shifts[index] = rng.integers(-1, 2, shape, np.int8)
+        else:
+            strikes = rng.random((self._length + 1, 1, 1)) < self._strength
+            self._static[index] = strikes * rng.integers(0, 2, self._static.shape[1:], np.int8)
 
     def _step_all(self, actions: np.ndarray) -> Step:
-        self._steps += 1
-        moves = _MOVES[(actions - 1 + self._maze.twists[*self._cells.T]) % 4]
-        moves[(actions == 0) | self._maze.walls[*(self._cells + moves).T]] = 0
-        self._cells += moves
-        self._paths[self._all, self._steps] = self._cells
-        taken = self._coins_left & (self._coins == self._cells[:, None]).all(-1)
-        self._coins_left &= ~taken
-        self._move_blocks()
-        if self._noise in ("pixel", "on_demand"):
-            wanted = (actions == 0) | (self._noise == "pixel")
-            self._static_shown = wanted & self._strikes[self._all, self._steps, 0]
+        maze, now = self._maze, self._now
+        taken = rules.move_agents(now, actions.astype(np.int64), maze.walls, maze.twists)
+        rules.move_blocks(now, maze.track_lengths, self._block_strikes, self._block_shifts)
+        if self._noise == "on_demand":
+            self._shows_static = actions == ACTIONS.index("stay")
 
-        frames, truncated = self._observe(), self._steps == self._limits
+        frames, truncated = self._observe(), now.steps == self._limits
         info: dict[str, Any] = {}
         for index in np.flatnonzero(truncated).tolist():
             last = {name: channel[index] for name, channel in frames.items()}
@@ -160,46 +146,23 @@ class MazeEnv(SeededEnv):
             self._episodes[index] += 1
             self._start(index)
         frames = self._observe() if info else frames
-        return frames, taken.sum(1, float), np.zeros(self.num_envs, bool), truncated, info
-
-    def _move_blocks(self) -> None:
-        ends = self._maze.track_lengths - 1
-        self._headings[self._blocks == 0] = 1
-        self._headings[self._blocks == ends] = -1
-        shifts = self._headings
-        if self._noise == "brownian":
-            now = self._all, self._steps
-            shifts = np.where(self._strikes[now], self._draws[now], shifts)
-        self._blocks = np.minimum(np.maximum(self._blocks + shifts, 0), ends)
-
-    def _block_cells(self) -> np.ndarray:
-        """[N, blocks, 2]."""
-        return self._maze.track_starts + self._blocks[..., None] * self._maze.track_axes
+        return frames, taken, np.zeros(self.num_envs, bool), truncated, info
 
     def _observe(self) -> Frame:
-        views = np.zeros((self.num_envs, _VIEW, _VIEW, 4), np.float32)
-        views[..., _WALL] = self._wall_views[*self._cells.T]
-        for layer, cells, shown, value in (
-            (_BLOCK, self._block_cells(), True, _BLOCK_VALUE),
-            (_COIN, self._coins, self._coins_left, 1.0),
-        ):
-            offsets = cells - self._cells[:, None]  # [N, things, 2]
-            envs, things = np.nonzero(shown & (np.abs(offsets) <= _REACH).all(-1))
-            rows, columns = offsets[envs, things].T + _REACH
-            views[envs, rows, columns, layer] = value
-        if self._static_shown.any():
-            envs = np.flatnonzero(self._static_shown)
-            views[envs, :, :, _STATIC] = self._draws[envs, self._steps[envs]]
-        return {OBSERVATION: views, "cell": self._cells.copy()}
+        maze, now = self._maze, self._now
+        views, cells = rules.look(now, maze.walls, maze.track_starts, maze.track_axes)
+        if len(shown := self._shows_static.nonzero()[0]):
+            views[shown, :, :, STATIC] = self._static[shown, now.steps[shown]]
+        return {OBSERVATION: views, "cell": cells}
 
     def _score(self, index: int) -> dict[str, float]:
-        if self._steps[index] < self._length:
+        if self._now.steps[index] < self._length:
             return {}  # a shortened first episode would pull the means down
-        visited = np.zeros_like(self._maze.walls)
-        visited[*self._paths[index].T] = True
+        path, visited = self._now.paths[index], np.zeros_like(self._maze.walls)
+        visited[*path.T] = True
         trackers = int(visited[*self._maze.trackers.T].sum())
         if self._held_out is not None:
             caption = f"episode {self._held_out[index]}: {trackers} of 4 trackers"
-            self._maps[index] = pictures.episode_map(self._maze, self._paths[index], caption)
-        coins = int((~self._coins_left[index]).sum())
+            self._maps[index] = pictures.episode_map(self._maze, path, caption)
+        coins = int((~self._now.coins_left[index]).sum())
         return {"trackers": trackers, "cells_visited": int(visited.sum()), "coins": coins}

@@ -1,5 +1,5 @@
 # @package _global_
-# The large maze with the paper's episodes and network sizes. Its learner was VMPO, not PPO.
+# The large maze and large networks. The PPO settings are ours, and untuned.
 defaults:
   - /sizes/large
   - _self_

@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 train:
-  steps: 500_000
+  steps: 700_000
   envs: 64
   rollout_steps: 16
   epochs: 2

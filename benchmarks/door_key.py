@@ -1,0 +1,15 @@
+"""MiniGrid DoorKey-8x8 with the task's reward, with and without curiosity."""
+
+from grid import parse_options, print_table, run_grid, spread
+
+REWARDS = "rnd", "none"
+
+if __name__ == "__main__":
+    grid = [f"env=minigrid env.id=MiniGrid-DoorKey-8x8-v0 reward={name}" for name in REWARDS]
+    runs = run_grid(grid, parse_options("door_key", __doc__))
+    columns = {"success": 2, "return": 2, "cells_visited": 1, "training_seconds": 0}
+    rows = [
+        [name, *(spread(runs[settings], *column) for column in columns.items())]
+        for name, settings in zip(REWARDS, grid, strict=True)
+    ]
+    print_table(["Reward", *columns], rows)
