@@ -14,7 +14,7 @@ from statistics import fmean
 from curiosity_bench.cli import run
 from curiosity_bench.files import write_csv
 
-SEEDS = range(5)
+SEEDS = range(5, 10)
 
 
 def parse_options(name: str, description: str) -> argparse.Namespace:

@@ -14,4 +14,6 @@ horizon: 8
 target_ema: 0.99
 learning_rate: 1.0e-4
 generator_learning_rate: 1.0e-4
+critic_learning_rate: 3.0e-4
+gated_learning_rate: 1.0e-4
 minibatches: 4

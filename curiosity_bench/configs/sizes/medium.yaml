@@ -13,5 +13,7 @@ critic: [128, 32]
 horizon: 4
 target_ema: 0.999
 learning_rate: 1.0e-3
-generator_learning_rate: 1.0e-3
+generator_learning_rate: 2.0e-3
+critic_learning_rate: 3.0e-3
+gated_learning_rate: 1.0e-3
 minibatches: 4
