@@ -1,4 +1,4 @@
-"""Process-wide settings that make a long run faster."""
+"""Process-wide settings for a long run."""
 
 import ctypes
 import gc
@@ -18,6 +18,8 @@ def _available_cores() -> int:
 def prepare_process(threads: int | None) -> None:
     """`threads=None` takes every core."""
     use_threads(threads or _available_cores())
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+        os.environ.setdefault(driver, "dummy")  # or pygame, drawing a video, looks for a desktop
     gc.freeze()  # or each full collection walks through all that was imported
     if platform.libc_ver()[0] == "glibc":
         # Each update frees arrays of a few megabytes that the next asks for again. Handing them

@@ -123,6 +123,10 @@ class MiniGridTasks(GameEnv):
     def __init__(self, num_envs: int, settings: MiniGridSettings) -> None:
         self._id = settings.id
         games = [MiniGridGame(settings) for _ in range(num_envs)]
+        try:  # some tasks load their files and packages only now
+            games[0].start(np.random.default_rng(0), np.random.default_rng(0))
+        except (OSError, ImportError) as error:
+            raise UsageError(f"MiniGrid cannot start env.id={self._id}: {error}") from error
         world = games[0].world
         side, actions = world.agent_view_size, spaces.flatdim(world.action_space)
         if settings.noise == "remote" and actions <= Actions.done:
