@@ -182,6 +182,7 @@ def test_a_map_is_the_same_however_it_was_saved(maze, saved):
         (ROOM.replace("HHH", ".H."), "line 2, column 6: a track is two or more"),
         (ROOM.replace(".3.", "#3#"), "line 4, column 5: this tracker cannot be reached"),
         (ROOM.replace("2", "."), "has no 2"),
+        ("#######\n#S1234#\n" + "#HH.HH#\n" * 33 + "#######", "line 35, column 2: .* 64 tracks"),
         ("#" * 200, "line 1, column 129: a map may be 128"),
         ("#" * 2**21, "over 1 MiB"),
         (" \n", "is empty"),

@@ -14,7 +14,7 @@ from curiosity_bench.errors import UsageError
 TRACKERS = "1234"
 _TWISTS = ">v<"  # floor on which every move is turned one, two or three quarters clockwise
 _SYMBOLS = f"#. SVHc{TRACKERS}{_TWISTS}"
-_MAX_SIDE = 128
+_MAX_SIDE, _MAX_TRACKS = 128, 64
 _MAX_BYTES = 2**20
 
 
@@ -90,6 +90,8 @@ def parse_maze(text: str, source: str) -> Maze:
                 row, column = (lane, run.start()) if symbol == "H" else (run.start(), lane)
                 if len(run[0]) < 2:
                     refuse(row, column, "a track is two or more H in a row, or V in a column")
+                if len(tracks) == _MAX_TRACKS:
+                    refuse(row, column, f"a map may have {_MAX_TRACKS} tracks at most")
                 tracks.append((row, column, symbol == "V", symbol == "H", len(run[0])))
     table = np.array(tracks, np.int64).reshape(-1, 5)
     return Maze(
