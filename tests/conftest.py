@@ -1,3 +1,5 @@
+import copy
+import functools
 import os
 from pathlib import Path
 
@@ -5,10 +7,19 @@ import pytest
 import torch
 from hypothesis import settings
 
+from curiosity_bench.cli import config
 from curiosity_bench.parallel import use_threads
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def each_config_composed_once():
+    """Hydra would otherwise take longer than most tests."""
+    hydra = config._hydra
+    composed = functools.cache(lambda items: hydra(dict(items)))
+    config._hydra = lambda overrides: copy.deepcopy(composed(tuple(overrides.items())))
 
 
 @pytest.fixture(autouse=True)

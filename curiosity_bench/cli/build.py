@@ -1,5 +1,6 @@
 """From a config to checked settings, an environment, an agent and a reward."""
 
+import functools
 import inspect
 import pkgutil
 from collections.abc import Mapping
@@ -81,18 +82,22 @@ class Experiment:
         )
         self.seeds = Seeds.from_run_seed(self.settings.seed)
         self.env = self.make_env(self.settings.train.envs)
-        for group in ("agent", "reward"):
-            self._check_pairing(group)
+        self._check_pairing("agent")
         with RandomStream(self.seeds.agent):
             self.agent: Agent = _construct(config, "agent", self.env.specs)
-        with RandomStream(self.seeds.reward):
-            self.reward: Reward = _construct(config, "reward", self.env.specs, self.seeds.reward)
         if self.agent.needs and not self.agent.is_scripted:
             raise UsageError(
                 f"agent={config['agent']['name']} learns, so it may not read the privileged "
                 f"channels {', '.join(self.agent.needs)}."
             )
         self.provenance = self.env.provenance()
+
+    @functools.cached_property
+    def reward(self) -> Reward:
+        """Built on first use, since a scripted agent's run drops a reward that might not fit."""
+        self._check_pairing("reward")
+        with RandomStream(self.seeds.reward):
+            return _construct(self.config, "reward", self.env.specs, self.seeds.reward)
 
     def make_env(self, num_envs: int) -> Environment:
         return make_env(self.config, num_envs)

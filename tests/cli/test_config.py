@@ -71,7 +71,7 @@ def test_a_wrong_hm3d_root_is_an_error_and_no_fallback(capsys, monkeypatch):
 
 def test_a_pairing_is_refused_with_the_missing_channels_named():
     with pytest.raises(UsageError, match="reward=3dgs needs the channels colour, depth, pose"):
-        Experiment(toy_config("reward=3dgs"))
+        experiment_hash(Experiment(toy_config("reward=3dgs")))
 
 
 @pytest.mark.parametrize(

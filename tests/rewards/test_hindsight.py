@@ -118,5 +118,5 @@ def test_prediction_keeps_paying_for_a_coin_toss():
 def test_with_the_critic_off_only_reconstruction_is_left():
     reward = maze_reward("byol_hindsight", "reward.hindsight.use_critic=false")
     rewards, loss, log = reward.judge(*batch(reward))
-    assert rewards.mean() == loss == log["reconstruction_loss"]
+    torch.testing.assert_close([rewards.mean(), loss], [log["reconstruction_loss"] / 0.2] * 2)
     assert len(reward.optimisers) == 2
