@@ -6,7 +6,7 @@ REWARDS = "rnd", "none"
 
 if __name__ == "__main__":
     grid = [f"env=minigrid env.id=MiniGrid-DoorKey-8x8-v0 reward={name}" for name in REWARDS]
-    runs = run_grid(grid, parse_options("door_key", __doc__))
+    runs = run_grid(grid, parse_options("door_key", __doc__), also=("training_seconds",))
     columns = {"success": 2, "return": 2, "cells_visited": 1, "training_seconds": 0}
     rows = [
         [name, *(spread(runs[settings], *column) for column in columns.items())]

@@ -26,7 +26,7 @@ def parse_options(name: str, description: str) -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _measure(settings: str, seed: int, out: str) -> dict:
+def _measure(settings: str, seed: int, out: str, also: tuple[str, ...]) -> dict:
     printed = io.StringIO()
     with contextlib.redirect_stdout(printed):
         run.main(
@@ -38,17 +38,19 @@ def _measure(settings: str, seed: int, out: str) -> dict:
         curve = list(csv.DictReader(file))
     logged = [key for key in curve[0] if key.startswith(("reward/target_", "action/stay"))]
     figures = {key: fmean(float(row[key]) for row in curve[len(curve) // 2 :]) for key in logged}
-    figures = result["metrics"] | figures | {"training_seconds": result["training_seconds"]}
+    figures = result["metrics"] | figures | {key: result[key] for key in also}
     rounded = {key: round(value, 4) for key, value in figures.items()}
     return {"settings": settings, "seed": seed, "folder": folder.name} | rounded
 
 
-def run_grid(grid: list[str], options: argparse.Namespace) -> dict[str, list[dict]]:
-    """The CSV's rows for each entry of `grid`."""
+def run_grid(
+    grid: list[str], options: argparse.Namespace, also: tuple[str, ...] = ()
+) -> dict[str, list[dict]]:
+    """The CSV's rows for each entry of `grid`. `also` names more fields of a result to keep."""
     if not options.tables:
         jobs, done = [(settings, seed) for settings in grid for seed in SEEDS], {}
         with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
-            futures = {pool.submit(_measure, *job, options.out): job for job in jobs}
+            futures = {pool.submit(_measure, *job, options.out, also): job for job in jobs}
             for future in as_completed(futures):
                 done[futures[future]] = future.result()
         write_csv(options.csv, [done[job] for job in jobs])

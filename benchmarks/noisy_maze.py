@@ -1,10 +1,10 @@
-"""Every reward on the maze under every noise, and the controls. Prints the tables of the docs."""
+"""The rewards on the maze, with and without noise, and the controls. Prints the tables of the docs."""
 
 from statistics import fmean
 
 from grid import parse_options, print_table, run_grid, spread
 
-NOISES = "none", "brownian", "on_demand", "pixel"
+NOISES = "none", "brownian", "on_demand"
 BYOLS = "byol_explore", "byol_hindsight"
 REWARDS = *BYOLS, "byol_hindsight_gated", "rnd", "icm", "icm_hindsight", "count"
 NO_CRITIC = "byol_hindsight reward.hindsight.use_critic=false"
@@ -19,7 +19,7 @@ def cell(reward: str, noise: str, layout: str = "small") -> str:
 
 def grid() -> list[str]:
     cells = [
-        *(cell(reward, noise) for noise in NOISES[:3] for reward in REWARDS[:3]),
+        *(cell(reward, noise) for noise in NOISES for reward in REWARDS[:3]),
         *(
             cell(reward + ema, noise)
             for noise in NOISES[:2]
@@ -27,10 +27,9 @@ def grid() -> list[str]:
             for ema in EMAS.values()
         ),
         *(cell(reward, "none", "twisted") for reward in TWISTED),
-        *(cell(reward, noise) for reward in (NO_CRITIC, "rnd", "icm") for noise in NOISES[:3]),
+        *(cell(reward, noise) for reward in (NO_CRITIC, "rnd", "icm") for noise in NOISES),
         *(cell(reward, "none") for reward in (RANDOM, "count")),
-        *(cell("icm_hindsight", noise) for noise in NOISES[:3]),
-        *(cell(reward, "pixel") for reward in BYOLS),
+        *(cell("icm_hindsight", noise) for noise in NOISES[:2]),
     ]
     return list(dict.fromkeys(cells))
 
