@@ -4,7 +4,7 @@ from statistics import fmean
 
 from grid import parse_options, print_table, run_grid, spread
 
-NOISES = "none", "brownian", "on_demand"
+NOISES = "none", "brownian", "on_demand", "pixel"
 BYOLS = "byol_explore", "byol_hindsight"
 REWARDS = *BYOLS, "byol_hindsight_gated", "rnd", "icm", "icm_hindsight", "count"
 NO_CRITIC = "byol_hindsight reward.hindsight.use_critic=false"
@@ -19,7 +19,7 @@ def cell(reward: str, noise: str, layout: str = "small") -> str:
 
 def grid() -> list[str]:
     cells = [
-        *(cell(reward, noise) for noise in NOISES for reward in REWARDS[:3]),
+        *(cell(reward, noise) for noise in NOISES[:3] for reward in REWARDS[:3]),
         *(
             cell(reward + ema, noise)
             for noise in NOISES[:2]
@@ -27,9 +27,10 @@ def grid() -> list[str]:
             for ema in EMAS.values()
         ),
         *(cell(reward, "none", "twisted") for reward in TWISTED),
-        *(cell(reward, noise) for reward in (NO_CRITIC, "rnd", "icm") for noise in NOISES),
+        *(cell(reward, noise) for reward in (NO_CRITIC, "rnd", "icm") for noise in NOISES[:3]),
         *(cell(reward, "none") for reward in (RANDOM, "count")),
-        *(cell("icm_hindsight", noise) for noise in NOISES[:2]),
+        *(cell("icm_hindsight", noise) for noise in NOISES[:3]),
+        *(cell(reward, "pixel") for reward in BYOLS),
     ]
     return list(dict.fromkeys(cells))
 
