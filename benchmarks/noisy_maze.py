@@ -1,4 +1,4 @@
-"""The rewards on the maze, with and without noise, and the controls. Prints the tables of the docs."""
+"""The rewards on the maze, with and without noise, and the controls."""
 
 from statistics import fmean
 
