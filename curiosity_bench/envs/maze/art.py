@@ -83,7 +83,7 @@ def parse_maze(text: str, source: str) -> Maze:
         if regions[row, column] != regions[*start]:
             refuse(row, column, "this tracker cannot be reached from S")
 
-    tracks = []  # row, column, step down, step right, length
+    tracks: list[tuple[int, ...]] = []  # row, column, step down, step right, length
     for symbol, lanes in (("H", grid), ("V", grid.T)):
         for lane, cells in enumerate(lanes):
             for run in re.finditer(f"{symbol}+", "".join(cells)):
