@@ -7,11 +7,12 @@ import io
 import json
 import multiprocessing
 import os
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from curiosity_bench.cli import run
+from curiosity_bench.cli.main import main
 from curiosity_bench.files import write_csv
 
 SEEDS = range(5, 10)
@@ -26,37 +27,54 @@ def parse_options(name: str, description: str) -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _measure(settings: str, seed: int, out: str, also: tuple[str, ...]) -> dict:
-    printed = io.StringIO()
-    with contextlib.redirect_stdout(printed):
-        run.main(
-            [*settings.split(), f"seed={seed}", f"out={out}", "threads=1", "eval.video_steps=0"]
-        )
+def finish(*arguments: str) -> tuple[Path, dict]:
+    """The folder and the result of `run` or `eval`, on one core and without a video."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        if main([*arguments, "threads=1", "eval.video_steps=0"]):
+            raise RuntimeError(f"failed: {' '.join(arguments)}")
     folder = Path(printed.getvalue().splitlines()[-1])
-    result = json.loads((folder / "result.json").read_text())
+    return folder, json.loads((folder / "result.json").read_text())
+
+
+def make_row(settings: str, seed: int, folder: Path, figures: dict) -> dict:
+    rounded = {key: round(value, 4) for key, value in figures.items()}
+    return {"settings": settings, "seed": seed, "folder": folder.name} | rounded
+
+
+def _measure(settings: str, seed: int, out: str, also: tuple[str, ...]) -> list[dict]:
+    folder, result = finish("run", *settings.split(), f"seed={seed}", f"out={out}")
     with (folder / "metrics.csv").open() as file:
         curve = list(csv.DictReader(file))
     logged = [key for key in curve[0] if key.startswith(("reward/target_", "action/stay"))]
     figures = {key: fmean(float(row[key]) for row in curve[len(curve) // 2 :]) for key in logged}
     figures = result["metrics"] | figures | {key: result[key] for key in also}
-    rounded = {key: round(value, 4) for key, value in figures.items()}
-    return {"settings": settings, "seed": seed, "folder": folder.name} | rounded
+    return [make_row(settings, seed, folder, figures)]
+
+
+def run_jobs(
+    measure: Callable[..., list[dict]], jobs: list[tuple], options: argparse.Namespace
+) -> dict[str, list[dict]]:
+    """The CSV's rows, by their settings. Each job is the arguments of one call of `measure`."""
+    if not options.tables:
+        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
+            futures = [pool.submit(measure, *job) for job in jobs]
+            write_csv(options.csv, [row for future in futures for row in future.result()])
+    by_settings: dict[str, list[dict]] = {}
+    with options.csv.open() as file:
+        for row in csv.DictReader(file):
+            by_settings.setdefault(row["settings"], []).append(row)
+    return by_settings
 
 
 def run_grid(
-    grid: list[str], options: argparse.Namespace, also: tuple[str, ...] = ()
+    grid: list[str],
+    options: argparse.Namespace,
+    also: tuple[str, ...] = (),
+    seeds: Sequence[int] = SEEDS,
 ) -> dict[str, list[dict]]:
-    """The CSV's rows for each entry of `grid`. `also` names more fields of a result to keep."""
-    if not options.tables:
-        jobs, done = [(settings, seed) for settings in grid for seed in SEEDS], {}
-        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
-            futures = {pool.submit(_measure, *job, options.out, also): job for job in jobs}
-            for future in as_completed(futures):
-                done[futures[future]] = future.result()
-        write_csv(options.csv, [done[job] for job in jobs])
-    with options.csv.open() as file:
-        rows = list(csv.DictReader(file))
-    return {settings: [row for row in rows if row["settings"] == settings] for settings in grid}
+    """`also` names more fields of a result to keep."""
+    jobs = [(settings, seed, options.out, also) for settings in grid for seed in seeds]
+    return run_jobs(_measure, jobs, options)
 
 
 def spread(rows: list[dict], key: str, digits: int = 2) -> str:

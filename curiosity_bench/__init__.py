@@ -2,7 +2,7 @@
 
 import gymnasium
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 for _title in ("Maze", "MiniGrid", "Atari", "Houses", "Scenes", "HM3D"):
     gymnasium.register(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from curiosity_bench.contracts import Agent, AgentInput, AgentState, Environment, Rollout
+from curiosity_bench.contracts import STREAMS, Agent, AgentInput, AgentState, Environment, Rollout
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.parallel import single_torch_thread
 
@@ -59,7 +59,8 @@ def _stack(steps: Sequence[Channels], names: Iterable[str]) -> Channels:
 
 
 class Actor:
-    """Hands the agent and the reward only the channels that each may read."""
+    """Hands the agent and the reward only the channels that each may read. Without `bootstrap`,
+    the values of last observations, which only learning needs, are left at zero."""
 
     def __init__(
         self,
@@ -67,12 +68,13 @@ class Actor:
         agent: Agent,
         reward_needs: Iterable[str],
         first_observations: Mapping[str, np.ndarray],
+        bootstrap: bool = True,
     ) -> None:
-        self._env, self._agent = env, agent
+        self._env, self._agent, self._bootstrap = env, agent, bootstrap
         self._agent_channels = env.specs.readable(agent.needs)
         self._reward_channels = env.specs.readable(reward_needs)
         self._no_action = len(env.specs.actions)
-        self._observations = self._to_tensors(first_observations)
+        self._see(self._to_tensors(first_observations))
         self._previous_actions = torch.full((env.num_envs,), self._no_action)
         self._episode_starts = torch.ones(env.num_envs, dtype=torch.bool)
         self._memory = agent.initial_state(env.num_envs)
@@ -83,17 +85,16 @@ class Actor:
         memory = self._memory
         episodes: list[tuple[int, dict[str, float]]] = []
         with single_torch_thread():
-            before, after, transitions = zip(
+            perceived, before, after, transitions = zip(
                 *(self._step(row, uniform_mix, episodes) for row in draws), strict=True
             )
             last_values = self._values(
-                self._observations, self._previous_actions, self._episode_starts
+                self._perceived, self._previous_actions, self._episode_starts
             )
         steps = _Transition(*map(torch.stack, zip(*transitions, strict=True)))
-        observations = _stack(before, {*self._agent_channels, *self._reward_channels})
         return Experience(
             Rollout(
-                observations=_only(observations, self._reward_channels),
+                observations=_stack(before, self._reward_channels),
                 actions=steps.actions,
                 next_observations=_stack(after, self._reward_channels),
                 episode_starts=steps.episode_starts,
@@ -101,9 +102,7 @@ class Actor:
                 truncated=steps.truncated,
             ),
             AgentInput(
-                _only(observations, self._agent_channels),
-                steps.previous_actions,
-                steps.episode_starts,
+                _stack(perceived, self._perceived), steps.previous_actions, steps.episode_starts
             ),
             memory,
             steps.task_rewards,
@@ -115,9 +114,10 @@ class Actor:
 
     def _step(
         self, draws: Tensor, uniform_mix: float, episodes: list[tuple[int, dict[str, float]]]
-    ) -> tuple[Channels, Channels, _Transition]:
-        before, previous, starts = self._observations, self._previous_actions, self._episode_starts
-        inputs = AgentInput(_only(before, self._agent_channels), previous, starts)
+    ) -> tuple[Channels, Channels, Channels, _Transition]:
+        before, perceived = self._observations, self._perceived
+        previous, starts = self._previous_actions, self._episode_starts
+        inputs = AgentInput(perceived, previous, starts)
         output, self._memory = self._agent.step(inputs, self._memory)
         probabilities = mixture(output.logits, uniform_mix)
         if not probabilities.isfinite().all():
@@ -127,7 +127,8 @@ class Actor:
         terminated, truncated = map(torch.tensor, ends)
         ended = terminated | truncated
 
-        after = self._observations = self._to_tensors(observations)
+        after = self._to_tensors(observations)
+        self._see(after)
         if ended.any():
             after = self._to_tensors(observations)
             final_info = info.get("final_info", {})
@@ -138,7 +139,9 @@ class Actor:
                 episodes.append((index, {name: float(final_info[name][index]) for name in names}))
         truncation_values = torch.zeros_like(output.values)
         if truncated.any():
-            truncation_values = self._values(after, actions, torch.zeros_like(ended))
+            last = self._perceive({name: channel[truncated] for name, channel in after.items()})
+            last = {n: x.index_put((truncated,), last[n]) for n, x in self._perceived.items()}
+            truncation_values = self._values(last, actions, torch.zeros_like(ended))
         self._previous_actions = actions.masked_fill(ended, self._no_action)
         self._episode_starts = ended
         transition = _Transition(
@@ -152,11 +155,21 @@ class Actor:
             terminated,
             truncated,
         )
-        return before, after, transition
+        return perceived, before, after, transition
 
-    def _values(self, observations: Channels, previous_actions: Tensor, starts: Tensor) -> Tensor:
+    def _see(self, observations: Channels) -> None:
+        self._observations, self._perceived = observations, self._perceive(observations)
+
+    @torch.no_grad()
+    def _perceive(self, observations: Channels) -> Channels:
+        with single_torch_thread():  # also outside `collect`, so that a resume rounds alike
+            return dict(self._agent.perceive(_only(observations, self._agent_channels)))
+
+    def _values(self, perceived: Channels, previous_actions: Tensor, starts: Tensor) -> Tensor:
         """Read without advancing the memory."""
-        inputs = AgentInput(_only(observations, self._agent_channels), previous_actions, starts)
+        if not self._bootstrap:
+            return torch.zeros(len(starts), len(STREAMS))
+        inputs = AgentInput(perceived, previous_actions, starts)
         return self._agent.step(inputs, self._memory)[0].values
 
     def _to_tensors(self, observations: Mapping[str, np.ndarray]) -> Channels:
@@ -173,6 +186,7 @@ class Actor:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._observations, self._memory = state["observations"], state["memory"]
+        self._see(state["observations"])
+        self._memory = state["memory"]
         self._previous_actions = state["previous_actions"]
         self._episode_starts = state["episode_starts"]

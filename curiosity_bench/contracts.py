@@ -24,6 +24,7 @@ from curiosity_bench.errors import UsageError
 from curiosity_bench.nn.learning import Optimiser, RunningMoments
 
 __all__ = [
+    "GOAL",
     "OBSERVATION",
     "STREAMS",
     "Agent",
@@ -33,6 +34,7 @@ __all__ = [
     "Environment",
     "EpisodeMap",
     "Metric",
+    "MovingCamera",
     "Optimiser",
     "Provenance",
     "Reward",
@@ -45,8 +47,19 @@ __all__ = [
 OBSERVATION = "observation"
 """The public channel that every environment offers. Images are uint8 [height, width, colours]."""
 
+GOAL = "goal"
+"""An optional public channel: an observation to reach. It stays the same throughout an episode."""
+
 STREAMS = ("task", "intrinsic")
 """The reward streams, in the order of an agent's value heads."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MovingCamera:
+    """The camera that takes the observations. Its axes are x right, y down and z forward."""
+
+    intrinsics: np.ndarray  # [4]: fx, fy, cx, cy
+    motions: np.ndarray  # [actions, 4, 4]: the pose that each action intends, seen from the last
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +70,7 @@ class Specs:
     actions: tuple[str, ...]
     privileged: frozenset[str] = frozenset()
     stacked_frames: int = 1  # along the observation's last axis, oldest first
+    camera: MovingCamera | None = field(default=None, compare=False)  # if the actions move one
 
     def readable(self, needs: Iterable[str]) -> tuple[str, ...]:
         """The channels given to a module: the public ones, and those it declares."""
@@ -225,6 +239,9 @@ class Agent(nn.Module, ABC):
 
     revision: ClassVar[int] = 1
 
+    pretrained_sha256: str | None = None
+    """Of any frozen weights that it loads from elsewhere. It is hashed and recorded."""
+
     def __init__(self, specs: Specs) -> None:
         super().__init__()
         self.specs = specs
@@ -235,6 +252,11 @@ class Agent(nn.Module, ABC):
 
     def initial_state(self, num_envs: int) -> AgentState:
         return {}
+
+    def perceive(self, observations: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        """For costly work that learning cannot change. It runs once a frame, on [N, ...] channels,
+        and `step` and `forward` get what it returns as their observations."""
+        return observations
 
     @abstractmethod
     def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:

@@ -4,10 +4,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from curiosity_bench.agents.goals import GoalInput, encode_goals
+from curiosity_bench.agents.sequence import SequenceAgent
 from curiosity_bench.contracts import (
+    GOAL,
     OBSERVATION,
     STREAMS,
-    Agent,
     AgentInput,
     AgentOutput,
     AgentState,
@@ -18,7 +20,7 @@ from curiosity_bench.nn.gru import EpisodeGRU
 from curiosity_bench.ranges import Count
 
 
-class GRUAgent(Agent):
+class GRUAgent(SequenceAgent):
     def __init__(
         self,
         specs: Specs,
@@ -34,23 +36,17 @@ class GRUAgent(Agent):
         self.actor = orthogonal(nn.Linear(features + hidden, actions), gain=0.01)
         # From zero, the head of a stream that never pays adds exactly nothing to learning.
         self.critic = orthogonal(nn.Linear(features + hidden, len(STREAMS)), gain=0)
+        self.goal = GoalInput(features) if GOAL in specs.channels else None
 
     def initial_state(self, num_envs: int) -> AgentState:
         return {"hidden": torch.zeros(num_envs, self.memory.hidden)}
 
     def forward(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
         frames = self.encoder(inputs.observations[OBSERVATION])  # [T, N, features]
+        if self.goal:
+            frames = self.goal(frames, encode_goals(inputs, self.encoder))
         actions = functional.one_hot(inputs.previous_actions, len(self.specs.actions) + 1)
         tokens = torch.cat([frames, actions.float()], -1)
         hidden = self.memory(tokens, inputs.episode_starts, state["hidden"])  # [T, N, hidden]
         both = torch.cat([frames, hidden], -1)
         return AgentOutput(self.actor(both), self.critic(both)), {"hidden": hidden[-1]}
-
-    def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
-        sequence = AgentInput(
-            {OBSERVATION: inputs.observations[OBSERVATION][None]},
-            inputs.previous_actions[None],
-            inputs.episode_starts[None],
-        )
-        output, state = self(sequence, state)
-        return AgentOutput(output.logits[0], output.values[0]), state

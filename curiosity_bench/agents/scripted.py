@@ -7,7 +7,7 @@ from curiosity_bench.contracts import STREAMS, Agent, AgentInput, AgentOutput, A
 from curiosity_bench.ranges import Count
 
 
-def _acting_with(probabilities: Tensor) -> AgentOutput:
+def acting_with(probabilities: Tensor) -> AgentOutput:
     return AgentOutput(probabilities.log(), torch.zeros(len(probabilities), len(STREAMS)))
 
 
@@ -16,7 +16,7 @@ class RandomAgent(Agent):
 
     def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
         actions = len(self.specs.actions)
-        return _acting_with(torch.full((len(inputs.episode_starts), actions), 1 / actions)), state
+        return acting_with(torch.full((len(inputs.episode_starts), actions), 1 / actions)), state
 
 
 class BumpAgent(Agent):
@@ -47,4 +47,4 @@ class BumpAgent(Agent):
         probabilities[:, self._left] = left
         probabilities[:, self._right] = right
         probabilities[:, self._forward] = 1 - left - right
-        return _acting_with(probabilities), {"turns": turns}
+        return acting_with(probabilities), {"turns": turns}

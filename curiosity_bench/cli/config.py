@@ -18,7 +18,7 @@ Config = dict[str, Any]
 Overrides = dict[str, str]
 
 GROUPS = ("env", "reward", "agent", "budget")
-PATH_KEYS = ("out", "env.root", "env.map")
+PATH_KEYS = ("out", "init_from", "env.root", "env.map")
 _CONFIGS = Path(__file__).parents[1] / "configs"
 _NO_HM3D = """\
 NOTICE: neither env.root nor HM3D_ROOT is set, so this run uses the GENERATED HOUSES, not HM3D,

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -29,14 +29,24 @@ _NOT_HASHED = (
     "eval.video_steps",
 )
 
+# Settings that older runs lack, with the value that those ran at. Only another value is hashed.
+_NEUTRAL = {"env.apples": 5}
 
-def experiment_hash(experiment: Experiment) -> str:
-    """Equal for runs that differ only in their seed, wherever they ran."""
+
+def experiment_hash(experiment: Experiment, origin: Mapping[str, Any] | None = None) -> str:
+    """Equal for runs that differ only in their seed, wherever they ran. `origin` describes the run
+    that the agent started from."""
     settings = {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
         for key, value in leaves(experiment.config)
-        if key not in _NOT_HASHED and not key.endswith("._target_")
+        if key not in _NOT_HASHED
+        and not key.endswith("._target_")
+        and (key, value) not in _NEUTRAL.items()
     }
+    if origin:
+        settings["init_from"] = origin["policy_sha256"]
+    if experiment.agent.pretrained_sha256:
+        settings["agent.pretrained_sha256"] = experiment.agent.pretrained_sha256
     revisions = [part.revision for part in (experiment.env, experiment.reward, experiment.agent)]
     definition = json.dumps([settings, asdict(experiment.provenance), revisions], sort_keys=True)
     return hashlib.sha256(definition.encode()).hexdigest()[:12]

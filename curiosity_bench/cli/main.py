@@ -12,6 +12,7 @@ _EXAMPLES = """examples:
   python -m curiosity_bench run env=hm3d reward=3dgs
   python -m curiosity_bench run env=scenes env.root=house.glb budget=smoke
   python -m curiosity_bench run env=maze env.noise=brownian reward=byol_hindsight
+  python -m curiosity_bench run env.task=apples init_from=runs/RUN
   python -m curiosity_bench eval runs/RUN env.protocol=paper"""
 
 
@@ -40,7 +41,10 @@ def _parser() -> argparse.ArgumentParser:
     rescore = verb("eval", "rescore", "score a finished run's agent again, or somewhere else")
     rescore.add_argument("run", metavar="RUN", help="a run folder")
     rescore.add_argument(
-        "overrides", nargs="*", metavar="KEY=VALUE", help="env, env.*, eval.*, threads or out"
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="env, env.*, eval.*, agent.linear_read, threads or out",
     )
     verb("list", "listing", "show the environments, rewards, agents and budgets")
     return parser

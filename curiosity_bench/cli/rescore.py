@@ -2,58 +2,43 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 from curiosity_bench.cli import results
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import (
     Config,
     Overrides,
-    assign,
     choices,
     compose,
     find_hm3d,
-    leaves,
     parse_overrides,
 )
 from curiosity_bench.cli.display import notice, show_metrics
 from curiosity_bench.cli.folder import (
-    CONFIG,
-    RESULT,
     experiment_hash,
     folder_name,
-    read_config,
-    read_result,
     write_config,
     write_result,
     writing_to,
 )
 from curiosity_bench.cli.process import prepare_process
+from curiosity_bench.cli.stored import CAMERA_KEYS, StoredRun
 from curiosity_bench.errors import UsageError
-from curiosity_bench.training.session import load_checkpoint
 
-_CHANGEABLE = ("env", "eval", "threads", "device", "out")
-# The agent's camera goes with it into other scenes.
-_CAMERA = ("env.frame_size", "env.rgbd_scale", "env.aspect")
+_CHANGEABLE = ("env", "eval", "threads", "device", "out", "agent.linear_read")
 
 
 def main(run: str, overrides: list[str]) -> None:
-    source = Path(run).expanduser().absolute()
-    if not (source / CONFIG).is_file():
-        raise UsageError(f"{run} is not a run folder: it has no {CONFIG}. `run` prints the folder.")
-    if not (source / RESULT).is_file():
-        raise UsageError(f"{run} is not finished. Its `run` command resumes it.")
-    original, arguments = read_result(source), find_hm3d(parse_overrides(overrides))
-    if "evaluation_of" in original:
-        raise UsageError(f"{run} holds no agent. It scores the run {original['evaluation_of']}.")
-    experiment = Experiment(_reopen(read_config(source), arguments))
+    stored, arguments = StoredRun(run), find_hm3d(parse_overrides(overrides))
+    source, original = stored.folder, stored.result
+    experiment = Experiment(_reopen(stored, arguments))
     prepare_process(experiment.settings.threads or original["platform"]["threads"])
-    _load_weights(experiment, load_checkpoint(source)["trainer"])
+    stored.load_weights(agent=experiment.agent, reward=experiment.reward)
 
     episodes = results.play(experiment)
     metrics = results.held_out_metrics(experiment, episodes)
     show_metrics(metrics)
-    digest = experiment_hash(experiment)
+    digest = experiment_hash(experiment, original.get("init_from"))
     if digest == original["hash"]:
         same = all(original["metrics"].get(name) == value for name, value in metrics.items())
         notice(f"These scores {'equal' if same else 'DIFFER FROM'} the run's own.")
@@ -71,6 +56,8 @@ def main(run: str, overrides: list[str]) -> None:
             "steps_per_second": original["steps_per_second"],
             "evaluation_of": source.name,
             "trained_on": original["env"],
+            "trained_for": original.get("task"),
+            "init_from": original.get("init_from"),
             "hash": digest,
             "command": results.command_line(["eval", str(source)], arguments),
         }
@@ -79,26 +66,20 @@ def main(run: str, overrides: list[str]) -> None:
     print(folder)
 
 
-def _reopen(stored: Config, overrides: Overrides) -> Config:
-    """The stored settings over today's defaults, so that a run outlives new keys and moved code."""
+def _reopen(stored: StoredRun, overrides: Overrides) -> Config:
     for key in overrides:
-        if key.split(".")[0] not in _CHANGEABLE:
-            raise UsageError(f"eval cannot change {key}; only env, env.*, eval.*, threads and out.")
-    config = compose(choices(stored) | overrides)
-    same_env, current = config["env"]["name"] == stored["env"]["name"], dict(leaves(config))
-    for key, value in leaves(stored):
-        applies = same_env or not key.startswith("env.") or key in _CAMERA
-        if applies and key in current and key not in overrides and not key.endswith("._target_"):
-            assign(config, key, value)
-    return config
-
-
-def _load_weights(experiment: Experiment, state: dict[str, Any]) -> None:
-    for name, module in (("agent", experiment.agent), ("reward", experiment.reward)):
-        try:
-            module.load_state_dict(state[name])
-        except RuntimeError as error:
-            cause = str(error).splitlines()[1].strip()
+        if key not in _CHANGEABLE and key.split(".")[0] not in _CHANGEABLE:
             raise UsageError(
-                f"the {name}'s weights do not fit this environment: {cause}"
-            ) from error
+                f"eval cannot change {key}; only env, env.*, eval.*, agent.linear_read, threads "
+                "and out."
+            )
+    config = compose(choices(stored.config) | overrides)
+    same_env = config["env"]["name"] == stored.config["env"]["name"]
+
+    def applies(key: str) -> bool:
+        if key == "env.apples":
+            return overrides.get("env.task", "apples") == "apples"
+        return same_env or not key.startswith("env.") or key in (*CAMERA_KEYS, "env.task")
+
+    stored.copy_settings(config, overrides, applies)
+    return config

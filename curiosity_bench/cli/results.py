@@ -1,6 +1,5 @@
 """Scoring an experiment's agent, and describing the outcome for `result.json`."""
 
-import hashlib
 import platform
 import shlex
 import subprocess
@@ -16,11 +15,12 @@ from curiosity_bench import __version__
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import Overrides, choices
 from curiosity_bench.cli.display import notice, progress_bar
-from curiosity_bench.contracts import Agent, Environment
+from curiosity_bench.contracts import Environment
 from curiosity_bench.evaluation.held_out import Episode, play_held_out
 from curiosity_bench.evaluation.maps import save_maps
 from curiosity_bench.evaluation.video import save_video
 from curiosity_bench.files import write_csv
+from curiosity_bench.nn.digest import weights_digest
 from curiosity_bench.seeding import RandomStream
 
 _MAPPED_EPISODES = 6
@@ -57,13 +57,6 @@ def save_episodes(experiment: Experiment, episodes: list[Episode], folder: Path)
 def warn_of_training_scenes(result: dict[str, Any]) -> None:
     if result["scored_on_training_scenes"]:
         notice("These scores are from scenes that the agent trained in.")
-
-
-def weights_digest(agent: Agent) -> str:
-    digest = hashlib.sha256()
-    for name, tensor in sorted(agent.state_dict().items()):
-        digest.update(name.encode() + tensor.numpy().tobytes())
-    return digest.hexdigest()
 
 
 def command_line(words: list[str], overrides: Overrides) -> str:
@@ -103,7 +96,7 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
     provenance, agent, reward = experiment.provenance, experiment.agent, experiment.reward
     # Episode i is in scene i, going round.
     scored_on = provenance.held_out_scenes[: experiment.settings.eval.episodes]
-    trained_on = list(trained_on) if steps else []
+    trained_on = list(dict.fromkeys(trained_on))
     return {
         **choices(experiment.config),
         "noise": experiment.config["env"].get("noise", "none"),
@@ -119,6 +112,7 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
         "novelty": reward.novelty,
         "parameters": sum(parameter.numel() for parameter in agent.parameters()),
         "policy_sha256": weights_digest(agent),
+        "pretrained_sha256": agent.pretrained_sha256,
         "commit": current_commit(),
         "platform": current_platform(experiment.env),
         "scenes": {"train": trained_on, "held_out": list(scored_on)},

@@ -5,7 +5,14 @@ from typing import Any
 
 from curiosity_bench.cli import results
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.config import Overrides, choices, compose, find_hm3d, parse_overrides
+from curiosity_bench.cli.config import (
+    Config,
+    Overrides,
+    choices,
+    compose,
+    find_hm3d,
+    parse_overrides,
+)
 from curiosity_bench.cli.display import notice, progress_bar, show_metrics
 from curiosity_bench.cli.folder import (
     RESULT,
@@ -17,13 +24,18 @@ from curiosity_bench.cli.folder import (
     writing_to,
 )
 from curiosity_bench.cli.process import prepare_process
+from curiosity_bench.cli.stored import CAMERA_KEYS, StoredRun
+from curiosity_bench.errors import UsageError
 from curiosity_bench.training.session import CHECKPOINT, Record, load_checkpoint, train
 from curiosity_bench.training.trainer import Trainer
 
 
 def main(overrides: list[str]) -> None:
-    experiment, arguments = _plan(find_hm3d(parse_overrides(overrides)))
-    digest = experiment_hash(experiment)
+    arguments = find_hm3d(parse_overrides(overrides))
+    has_origin = arguments.get("init_from", "null") != "null"
+    origin = StoredRun(arguments["init_from"]) if has_origin else None
+    experiment, arguments = _plan(arguments, origin)
+    digest = experiment_hash(experiment, origin.result if origin else None)
     folder = Path(experiment.settings.out) / folder_name(experiment, digest)
     with writing_to(folder):
         if (folder / RESULT).exists():
@@ -32,7 +44,8 @@ def main(overrides: list[str]) -> None:
             write_config(folder, experiment.config)
             command = results.command_line(["run"], arguments)
             write_result(
-                folder, _carry_out(experiment, folder) | {"hash": digest, "command": command}
+                folder,
+                _carry_out(experiment, origin, folder) | {"hash": digest, "command": command},
             )
     result = read_result(folder)
     results.warn_of_training_scenes(result)
@@ -40,10 +53,32 @@ def main(overrides: list[str]) -> None:
     print(folder)
 
 
-def _plan(overrides: Overrides) -> tuple[Experiment, Overrides]:
+def _compose(overrides: Overrides, origin: StoredRun | None) -> Config:
+    """A task is learned from its own reward alone, unless a curiosity reward is named. A run that
+    starts from another takes that one's agent and camera, unless others are named."""
+    if overrides.get("env.task", "explore") != "explore":
+        overrides = {"reward": "none"} | overrides
+    if not origin:
+        return compose(overrides)
+    config = compose({"agent": origin.result["agent"]} | overrides)
+    same_agent = config["agent"]["name"] == origin.result["agent"]
+    origin.copy_settings(
+        config,
+        overrides,
+        lambda key: key in CAMERA_KEYS or (same_agent and key.startswith("agent.")),
+    )
+    return config
+
+
+def _plan(overrides: Overrides, origin: StoredRun | None) -> tuple[Experiment, Overrides]:
     """The experiment, and arguments that name it in full."""
-    experiment = Experiment(compose(overrides))
+    experiment = Experiment(_compose(overrides, origin))
     training = experiment.settings.train
+    if origin:
+        if experiment.agent.is_scripted:
+            name = experiment.config["agent"]["name"]
+            raise UsageError(f"agent={name} is scripted, so init_from has no weights to set.")
+        origin.load_weights(agent=experiment.agent)
     if experiment.agent.is_scripted:
         # No reward shapes a scripted agent, so all its runs are one and the same row.
         overrides = {key: value for key, value in overrides.items() if not key.startswith("reward")}
@@ -74,7 +109,7 @@ def _train(experiment: Experiment, folder: Path) -> Record:
         return train(trainer, folder, results.current_platform(experiment.env), checkpoint, advance)
 
 
-def _carry_out(experiment: Experiment, folder: Path) -> dict[str, Any]:
+def _carry_out(experiment: Experiment, origin: StoredRun | None, folder: Path) -> dict[str, Any]:
     record = _train(experiment, folder)
     episodes = results.play(experiment)
     results.save_episodes(experiment, episodes, folder)
@@ -84,7 +119,10 @@ def _carry_out(experiment: Experiment, folder: Path) -> dict[str, Any]:
         for metric in experiment.env.metrics
     }
     steps = experiment.settings.train.total_steps
-    return results.describe(experiment, experiment.provenance.train_scenes, steps) | {
+    scenes = [*origin.result["scenes"]["train"]] if origin else []
+    scenes += experiment.provenance.train_scenes if steps else ()
+    return results.describe(experiment, scenes, steps) | {
+        "init_from": origin and origin.as_origin(),
         "metrics": metrics,
         "steps_per_second": steps / record.seconds if steps else 0.0,
         "training_seconds": record.seconds,

@@ -7,6 +7,7 @@ defaults:
 
 seed: 0
 out: runs
+init_from: null  # a finished run, whose agent this one starts as
 device: auto
 threads: null  # null: every core, or as many as the run began with
 

@@ -26,7 +26,8 @@ class Episode:
 def _play(env: Environment, agent: Agent, numbers: Sequence[int], seed: int) -> list[Episode]:
     """Actions are sampled from the policy alone. Each episode has its own draws, so it goes the
     same way whichever others are played."""
-    actor = Actor(env, agent, (), env.reset(seed=seed, options={"held_out": numbers})[0])
+    first, _ = env.reset(seed=seed, options={"held_out": numbers})
+    actor = Actor(env, agent, (), first, bootstrap=False)
     generators = [np.random.default_rng([number, seed]) for number in numbers]
     actions: list[list[int]] = []
     finished: dict[int, Episode] = {}

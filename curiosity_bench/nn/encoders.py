@@ -31,32 +31,42 @@ def mlp(*sizes: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def is_image(space: spaces.Box) -> bool:
+    return len(space.shape) == 3 and space.dtype == np.uint8
+
+
+def convolve(
+    shape: Sequence[int], convolutions: Sequence[tuple[int, int, int]]
+) -> tuple[nn.Sequential, tuple[int, int, int]]:
+    """Layers of (colours, kernel, stride) with ReLUs, and what they make of [H, W, colours]."""
+    layers: list[nn.Module] = []
+    height, width, colours = shape
+    for out_colours, kernel, stride in convolutions:
+        if kernel > min(height, width):
+            raise UsageError(
+                f"frames of {shape[0]}×{shape[1]} are too small for the convolutions "
+                f"{list(convolutions)}. Use larger frames or smaller kernels."
+            )
+        convolution = orthogonal(nn.Conv2d(colours, out_colours, kernel, stride))
+        layers += [convolution, nn.ReLU(inplace=True)]
+        height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
+        colours = out_colours
+    return nn.Sequential(*layers), (height, width, colours)
+
+
 class _Encoder(nn.Module):
-    """Convolutions (colours, kernel, stride) for uint8 images; any other observation is flattened.
-    A subclass adds a `head` that takes `flat_size` numbers."""
+    """Convolutions for uint8 images; any other observation is flattened. A subclass adds a `head`
+    that takes `flat_size` numbers."""
 
     head: nn.Module
 
     def __init__(self, space: spaces.Box, convolutions: Sequence[tuple[int, int, int]]) -> None:
         super().__init__()
-        self._shape = space.shape
-        self._is_image = len(space.shape) == 3 and space.dtype == np.uint8
-        layers: list[nn.Module] = []
-        self.flat_size = math.prod(space.shape)
+        self._shape, self._is_image = space.shape, is_image(space)
+        self.convolutions, shape = nn.Sequential(), space.shape
         if self._is_image:
-            height, width, colours = space.shape
-            for out_colours, kernel, stride in convolutions:
-                if kernel > min(height, width):
-                    raise UsageError(
-                        f"frames of {space.shape[0]}×{space.shape[1]} are too small for the "
-                        f"convolutions {list(convolutions)}. Use larger frames or smaller kernels."
-                    )
-                convolution = orthogonal(nn.Conv2d(colours, out_colours, kernel, stride))
-                layers += [convolution, nn.ReLU(inplace=True)]
-                height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
-                colours = out_colours
-            self.flat_size = height * width * colours
-        self.convolutions = nn.Sequential(*layers)
+            self.convolutions, shape = convolve(space.shape, convolutions)
+        self.flat_size = math.prod(shape)
 
     def forward(self, observations: Tensor) -> Tensor:
         """[..., *shape] to [..., outputs]. Bytes of an image become -1 to 1, and floats are taken

@@ -50,6 +50,17 @@ from tests.helpers import experiment, room, toy_config, trainer_for
         ("env=gym env.id=Pendulum-v1", "not Discrete"),
         ("env=gym env.id=minigrid:MiniGrid-Empty-5x5-v0", "use env=minigrid"),
         ("env=gym env.id=no_such_package:Task-v0", "no_such_package"),
+        ("env.task=pears", "'explore', 'apples' or 'image_goal'"),
+        ("env.apples=3", "needs env.task=apples"),
+        ("env.task=apples env.apples=0", "env.apples=0"),
+        ("env=maze env.task=apples", "not a setting"),
+        ("env=maze agent=frontier", "needs the channels depth, pose"),
+        ("agent=episodic agent.heads=3", "must divide agent.width"),
+        ("agent=episodic agent.linear_every=3", "no linear memory"),
+        ("agent=window agent.context=0", "agent.context=0"),
+        ("agent=lstm agent.frame.patches=4", "must divide the frame"),
+        ("env=atari reward=rnd agent=episodic agent.frame.dino=any", "needs RGB"),
+        ("init_from=nowhere", "not a run folder"),
         ("out=/dev/null/runs", "cannot write"),
     ],
 )
@@ -74,14 +85,19 @@ def test_a_pairing_is_refused_with_the_missing_channels_named():
         experiment_hash(Experiment(toy_config("reward=3dgs")))
 
 
+# A reward never meets an agent but through the trainer, so one of each kind stands for the rest.
 @pytest.mark.parametrize(
-    ("reward", "agent"), list(itertools.product(options("reward"), options("agent")))
+    ("reward", "agent"),
+    [
+        *itertools.product(options("reward"), ["gru", "random"]),
+        *(("3dgs", agent) for agent in options("agent") if agent not in ("gru", "random")),
+    ],
 )
 def test_every_pairing_makes_an_update(reward, agent):
     trainer = trainer_for(experiment(f"reward={reward}", f"agent={agent}", "train.rollout_steps=4"))
     row, _ = trainer.update()
     assert trainer.steps == 16
-    assert ("ppo/entropy" in row) == (agent == "gru")
+    assert ("ppo/entropy" in row) == (agent not in ("random", "bump", "frontier"))
 
 
 def test_the_main_job_keeps_its_floors():

@@ -72,6 +72,8 @@ def test_held_out_episodes_ignore_the_seed_the_batch_and_the_agents_camera():
     assert np.array_equal(
         other.reset(seed=5, options={"held_out": [3, 1]})[0]["pose"], starts[[3, 1]]
     )
-    assert [flight.scene.name for flight in env._flights] == [f"test house {n}" for n in range(4)]
+    assert [flight.scene.name for flight, *_ in env._current] == [
+        f"test house {n}" for n in range(4)
+    ]
     env.reset(seed=0)
-    assert all(flight.scene.name.startswith("train") for flight in env._flights)
+    assert all(flight.scene.name.startswith("train") for flight, *_ in env._current)

@@ -30,6 +30,8 @@ CASES = [
     f"env=gym env.id=FrozenLake-v1 {SHORT}",
     f"env=gym env.id=tests.envs.tasks:Pictures-v0 {SHORT}",
     *(f"env=houses env.train_houses=2 env.noise={n} {SHORT}" for n in ("none", "tv", "remote")),
+    *(f"env=houses env.train_houses=2 env.task={t} {SHORT}" for t in ("apples", "image_goal")),
+    "env=recall env.delay=11",
 ]
 
 
@@ -56,7 +58,7 @@ def test_the_suite_covers_every_environment():
 def test_steps_fit_their_spaces_and_an_end_keeps_its_last_observation(envs):
     env, ends = envs[0], 0
     assert env.reset(seed=0)[0] in env.observation_space
-    assert env.specs.readable([]) == ("observation",)
+    assert env.specs.readable([]) in [("observation",), ("observation", "goal")]
     for frames, rewards, terminated, truncated, info in play(env):
         assert frames in env.observation_space
         assert (rewards.shape, terminated.dtype, truncated.dtype) == ((2,), bool, bool)

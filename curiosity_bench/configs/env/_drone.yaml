@@ -3,5 +3,6 @@ defaults:
   - _self_
 
 noise: none
-task: explore
+task: explore  # or apples, or image_goal
+apples: 5
 simulator: embree

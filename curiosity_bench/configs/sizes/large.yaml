@@ -3,6 +3,23 @@ convolutions: [[32, 8, 4], [64, 4, 2], [64, 3, 1]]  # colours, kernel, stride; f
 agent_features: 512
 agent_memory: 512
 
+# For the agents that make one token a frame.
+tokens:
+  width: 256
+  heads: 8
+  feed_forward: 1024
+  convolutions: []
+  patches: 4
+  frame_layers: 1
+  layers: 2
+  window: 12
+  context: 16
+  recency: true
+  linear_every: 1
+  linear_size: 64
+  lstm_layers: 1
+  lstm_hidden: 384
+
 # For learned rewards.
 hidden: []
 embedding: 512

@@ -3,6 +3,23 @@ convolutions: [[16, 4, 4], [32, 3, 1]]  # colours, kernel, stride; for images on
 agent_features: 128
 agent_memory: 128
 
+# For the agents that make one token a frame.
+tokens:
+  width: 80
+  heads: 4
+  feed_forward: 256
+  convolutions: ${sizes.convolutions}
+  patches: 2
+  frame_layers: 1
+  layers: 2
+  window: 12
+  context: 16
+  recency: true
+  linear_every: 1
+  linear_size: 32
+  lstm_layers: 1
+  lstm_hidden: 120
+
 # For learned rewards.
 hidden: [128]
 embedding: 32

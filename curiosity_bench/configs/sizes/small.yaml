@@ -3,6 +3,23 @@ convolutions: []  # colours, kernel, stride; for images only
 agent_features: 64
 agent_memory: 32
 
+# For the agents that make one token a frame.
+tokens:
+  width: 32
+  heads: 2
+  feed_forward: 64
+  convolutions: []
+  patches: 1
+  frame_layers: 1
+  layers: 2
+  window: 4
+  context: 4
+  recency: true
+  linear_every: 1
+  linear_size: 8
+  lstm_layers: 1
+  lstm_hidden: 42
+
 # For learned rewards.
 hidden: [64]
 embedding: 16

@@ -38,3 +38,10 @@ class Place(NamedTuple):
         return np.array(
             [[cos, 0, -sin, self.x], [0, -1, 0, height], [-sin, 0, -cos, self.z], [0, 0, 0, 1.0]]
         )
+
+
+def intended_motions() -> np.ndarray:
+    """[actions, 4, 4]: the camera's pose after each action, seen from its pose before."""
+    here = Place(0.0, 0.0, 0.0)
+    after = [here.after(action).pose(0.0) for action in range(len(ACTIONS))]
+    return np.linalg.inv(here.pose(0.0)) @ after

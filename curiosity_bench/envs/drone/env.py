@@ -1,6 +1,6 @@
 """The drone as a vector environment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,21 +9,31 @@ from gymnasium import spaces
 from pydantic import Field
 
 from curiosity_bench.camera import Camera
-from curiosity_bench.contracts import OBSERVATION, Metric, Provenance, Specs
-from curiosity_bench.envs.drone.body import ACTIONS, HFOV, Place
+from curiosity_bench.contracts import (
+    GOAL,
+    OBSERVATION,
+    Metric,
+    MovingCamera,
+    Provenance,
+    Specs,
+    UsageError,
+)
+from curiosity_bench.envs.drone import apples, image_goal
+from curiosity_bench.envs.drone.body import ACTIONS, HFOV, Place, intended_motions
 from curiosity_bench.envs.drone.flight import Flight
 from curiosity_bench.envs.drone.protocols import PROTOCOL_VERSION, PROTOCOLS
 from curiosity_bench.envs.drone.rays import embree_device
 from curiosity_bench.envs.drone.scene import SceneSet, Split
-from curiosity_bench.envs.drone.scoring import score_flight
 from curiosity_bench.envs.drone.screens import PATCHES, paint_screens
+from curiosity_bench.envs.drone.tasks import Exploring, Task
 from curiosity_bench.envs.seeded import NOISE, Frame, SeededEnv, Step, stack_frames
 from curiosity_bench.parallel import thread_map
 from curiosity_bench.ranges import Count, Positive
 
 _VIDEO_WIDTH = 256
+_USUAL_APPLES = 5
 # Tags that keep the random streams apart.
-_SCENE, _START, _HELD_OUT_START, _SURFACE = range(4)
+_SCENE, _START, _HELD_OUT_START, _SURFACE, _TASK = range(5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,20 +46,32 @@ class DroneSettings:
     stagger: bool
     protocol: Literal["cpu", "paper"]
     noise: Literal["none", "tv", "remote"]
-    task: Literal["explore"]
+    task: Literal["explore", "apples", "image_goal"]
+    apples: Annotated[int, Field(ge=1, le=100)]
     simulator: Literal["embree"]
+
+    def __post_init__(self) -> None:
+        if self.apples != _USUAL_APPLES and self.task != "apples":
+            raise UsageError(f"env.apples={self.apples} needs env.task=apples.")
 
 
 class _Step(NamedTuple):
     """What one drone reports after an action."""
 
     frame: Frame
+    reward: float
+    terminated: bool = False
     ending: tuple[Frame, dict[str, float]] | None = None  # the last frame, and the metrics
 
 
+class _Episode(NamedTuple):
+    flight: Flight
+    task: Task
+    constants: Frame  # the channels that stay the same throughout
+
+
 class DroneEnv(SeededEnv):
-    """A saved state is little more than the paths flown. Exploring has no task reward and only
-    ends on time."""
+    """A saved state is little more than the paths flown."""
 
     def __init__(self, num_envs: int, scenes: SceneSet, settings: DroneSettings) -> None:
         embree_device()
@@ -64,27 +86,39 @@ class DroneEnv(SeededEnv):
             "cell": spaces.Box(-np.inf, np.inf, (4,), np.int64),
         }
         privileged = frozenset(channels) - {OBSERVATION}
-        super().__init__(num_envs, Specs(channels=channels, actions=ACTIONS, privileged=privileged))
+        if settings.task == "image_goal":
+            channels[GOAL] = channels[OBSERVATION]
+        intrinsics = Camera.from_fov(size, size, HFOV, settings.aspect).intrinsics()
+        camera = MovingCamera(intrinsics=intrinsics, motions=intended_motions())
+        specs = Specs(channels=channels, actions=ACTIONS, privileged=privileged, camera=camera)
+        super().__init__(num_envs, specs)
         self._scenes, self._settings = scenes, settings
         self._camera = Camera.from_fov(rgbd_size, rgbd_size, HFOV, settings.aspect)
-        self._intrinsics = self._camera.intrinsics()
         self._protocol = PROTOCOLS[settings.protocol]
         completeness = [f"completeness_{steps}" for steps in self._protocol.horizons]
-        names = [*completeness, "mean_distance", "collisions"]
-        self.metrics = tuple(Metric(name, "held_out") for name in names)
-        self._flights: list[Flight] = []
+        names = {
+            "explore": (*completeness, "mean_distance", "collisions"),
+            "apples": apples.METRICS,
+            "image_goal": image_goal.METRICS,
+        }
+        self.metrics = tuple(Metric(name, "held_out") for name in names[settings.task])
+        self._current: list[_Episode] = []
 
     def provenance(self) -> Provenance:
+        settings = self._settings
+        facts: dict[str, str | int] = {"simulator": settings.simulator, "task": settings.task}
+        if settings.task == "apples":
+            facts["apples"] = settings.apples
         return Provenance(
-            protocol=self._settings.protocol,
+            protocol=settings.protocol,
             protocol_version=PROTOCOL_VERSION,
             train_scenes=self._scenes.identities("train"),
             held_out_scenes=self._scenes.identities("held_out"),
-            facts={"simulator": self._settings.simulator, "task": self._settings.task},
+            facts=facts,
         )
 
     def _start_all(self) -> Frame:
-        self._flights = thread_map(self._take_off, range(self.num_envs))
+        self._current = thread_map(self._begin, range(self.num_envs))
         return stack_frames(thread_map(self._observe, range(self.num_envs)))
 
     def _step_all(self, actions: np.ndarray) -> Step:
@@ -93,9 +127,9 @@ class DroneEnv(SeededEnv):
         for index, step in enumerate(steps):
             if step.ending:
                 self._finish(info, index, *step.ending)
-        truncated = np.array([step.ending is not None for step in steps])
-        frames = stack_frames([step.frame for step in steps])
-        return frames, np.zeros(self.num_envs), np.zeros(self.num_envs, bool), truncated, info
+        frames, rewards, successes, endings = zip(*steps, strict=True)
+        ended, terminated = np.array([*map(bool, endings)]), np.array(successes)
+        return stack_frames(frames), np.array(rewards), terminated, ended & ~terminated, info
 
     def render(self) -> tuple[Any, ...]:
         """Each drone's view, larger than the agent gets it."""
@@ -107,22 +141,30 @@ class DroneEnv(SeededEnv):
         return self._counters() | {
             "flights": [
                 (torch.tensor(flight.path, dtype=torch.float64), flight.collisions, flight.contact)
-                for flight in self._flights
+                for flight, *_ in self._current
             ],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._load_counters(state)
-        fresh = thread_map(self._take_off, range(self.num_envs))
-        self._flights = [
-            replace(
-                flight,
-                path=[Place(*place) for place in path.tolist()],
-                collisions=collisions,
-                contact=contact,
-            )
-            for flight, (path, collisions, contact) in zip(fresh, state["flights"], strict=True)
-        ]
+        self._current = thread_map(self._begin, range(self.num_envs))
+        for (flight, task, _), saved in zip(self._current, state["flights"], strict=True):
+            path, flight.collisions, flight.contact = saved
+            flight.path = [Place(*place) for place in path.tolist()]
+            for step in range(1, len(flight.path)):
+                task.arrive(step)
+
+    def _begin(self, index: int) -> _Episode:
+        flight, rng = self._take_off(index), np.random.default_rng(self._episode_key(_TASK, index))
+        constants = {"intrinsics": self._camera.intrinsics()}
+        task: Task = Exploring(flight)
+        if self._settings.task == "apples":
+            task = apples.Apples(flight, self._settings.apples, rng)
+        elif self._settings.task == "image_goal":
+            task = image_goal.ImageGoal(flight, rng)
+            colour, _ = flight.scene.renderer.render(self._camera, task.goal.pose)
+            constants[GOAL] = self._shrink(colour)
+        return _Episode(flight, task, constants)
 
     def _take_off(self, index: int) -> Flight:
         split: Split = "train" if self._held_out is None else "held_out"
@@ -149,46 +191,51 @@ class DroneEnv(SeededEnv):
         return steps
 
     def _step(self, index: int, action: int) -> _Step:
-        flight = self._flights[index]
+        flight, task, _ = self._current[index]
         flight.act(action)
+        reward, terminated = task.arrive(flight.steps)
         frame = self._observe(index)
-        if flight.steps < self._time_limit(index):
-            return _Step(frame)
-        metrics: dict[str, float]
+        if not terminated and flight.steps < self._time_limit(index):
+            return _Step(frame, reward)
         if self._held_out is None:
-            metrics = {"cells_visited": flight.cells_visited(), "collisions": flight.collisions}
+            counts = {"cells_visited": flight.cells_visited(), "collisions": flight.collisions}
+            metrics = task.progress() | counts
         else:
             rng = np.random.default_rng([_SURFACE, self._held_out[index]])
-            metrics, self._maps[index] = score_flight(flight, self._protocol, rng)
+            metrics, self._maps[index] = task.score(self._protocol, rng)
         self._episodes[index] += 1
-        self._flights[index] = self._take_off(index)
-        return _Step(self._observe(index), (frame, metrics))
+        self._current[index] = self._begin(index)
+        return _Step(self._observe(index), reward, terminated, (frame, metrics))
 
     def _draw(self, index: int, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Pose, colour and depth."""
-        flight, noise = self._flights[index], self._settings.noise
+        (flight, task, _), noise = self._current[index], self._settings.noise
         pose = flight.pose()
-        colour, depth = flight.scene.renderer.render(camera, pose)
+        colour, depth = flight.view(camera)
         if noise != "none":
             screens = flight.scene.screens(flight.storey)
             changes = flight.steps if noise == "tv" else flight.pauses()
             rng = np.random.default_rng([*self._episode_key(NOISE, index), changes])
             pictures = rng.integers(256, size=(len(screens), *PATCHES, 3), dtype=np.uint8)
             paint_screens(colour, depth, camera, pose, screens, pictures)
+        task.paint(colour, depth, camera, pose)
         return pose, colour, depth
 
+    def _shrink(self, colour: np.ndarray) -> np.ndarray:
+        """To the agent's frame size."""
+        size, scale = self._settings.frame_size, self._settings.rgbd_scale
+        if scale == 1:
+            return colour
+        return colour.reshape(size, scale, size, scale, 3).mean((1, 3)).round().astype(np.uint8)
+
     def _observe(self, index: int) -> Frame:
-        flight = self._flights[index]
+        flight, _, constants = self._current[index]
         pose, colour, depth = self._draw(index, self._camera)
-        view, size, scale = colour, self._settings.frame_size, self._settings.rgbd_scale
-        if scale > 1:
-            view = colour.reshape(size, scale, size, scale, 3).mean((1, 3)).round().astype(np.uint8)
-        return {
-            OBSERVATION: view,
+        return constants | {
+            OBSERVATION: self._shrink(colour),
             "colour": colour,
             "depth": depth,
             "pose": pose.astype(np.float32),
-            "intrinsics": self._intrinsics,
             "contact": np.array(flight.contact, np.uint8),
             "cell": np.array(flight.cell(), np.int64),
         }

@@ -2,10 +2,11 @@
 
 import operator
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from curiosity_bench.camera import Camera
 from curiosity_bench.envs.drone.body import Place
 from curiosity_bench.envs.drone.scene import Scene
 from curiosity_bench.envs.drone.storeys import Storey
@@ -18,6 +19,7 @@ class Flight:
     path: list[Place]  # the start, then the place after each step
     collisions: int = 0
     contact: bool = False  # the last step was refused
+    _last_view: dict = field(default_factory=dict, init=False, repr=False)
 
     @property
     def steps(self) -> int:
@@ -25,6 +27,15 @@ class Flight:
 
     def pose(self, step: int = -1) -> np.ndarray:
         return self.path[step].pose(self.storey.height)
+
+    def view(self, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+        """Colour and depth of the bare scene, to paint on. A drone that stayed put is not drawn
+        again."""
+        key = camera, self.path[-1]
+        if key not in self._last_view:
+            self._last_view = {key: self.scene.renderer.render(camera, self.pose())}
+        colour, depth = self._last_view[key]
+        return colour.copy(), depth.copy()
 
     def act(self, action: int) -> None:
         """A move that would touch the mesh anywhere along its way is not made at all."""

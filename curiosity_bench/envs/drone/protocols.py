@@ -8,7 +8,7 @@ from curiosity_bench.envs.drone.body import HFOV
 PROTOCOL_VERSION = 1
 """Raised with any change to held-out starts, the reachable surface or the metrics."""
 
-_PAPER_CAMERA = Camera.from_fov(640, 360, HFOV, aspect=16 / 9)
+PAPER_CAMERA = Camera.from_fov(640, 360, HFOV, aspect=16 / 9)
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,6 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "paper": Protocol(_PAPER_CAMERA.strided(2), 200_000, voxel=0.02),
-    "cpu": Protocol(_PAPER_CAMERA.strided(5), 50_000, voxel=0.04),
+    "paper": Protocol(PAPER_CAMERA.strided(2), 200_000, voxel=0.02),
+    "cpu": Protocol(PAPER_CAMERA.strided(5), 50_000, voxel=0.04),
 }

@@ -6,11 +6,11 @@ from scipy import ndimage
 from curiosity_bench.contracts import EpisodeMap
 from curiosity_bench.envs.drone.coverage import Coverage
 from curiosity_bench.envs.drone.flight import Flight
+from curiosity_bench.envs.drone.floor_map import FLOOR, floor_map
 from curiosity_bench.envs.drone.protocols import Protocol
-from curiosity_bench.envs.drone.storeys import CELL
 from curiosity_bench.envs.drone.surface import reachable_surface
 
-_LEGEND = {"seen": (125, 200, 175), "not seen": (226, 222, 216), "obstacle": (45, 48, 56)}
+_SEEN = 125, 200, 175
 
 
 def score_flight(
@@ -40,12 +40,5 @@ def _draw_map(flight: Flight, surface: np.ndarray, seen: np.ndarray) -> EpisodeM
     np.add.at(counts, (seen.astype(int), *storey.cell(surface[:, ::2])), 1)
     unseen_near, seen_near = ndimage.gaussian_filter(counts, (0, 1.5, 1.5))
     share = (seen_near / np.maximum(seen_near + unseen_near, 1e-9))[..., None]
-    image = share * _LEGEND["seen"] + (1 - share) * _LEGEND["not seen"]
-    image[~ndimage.binary_dilation(storey.region_at(flight.path[0]), iterations=2)] = 255
-    image[storey.walls] = _LEGEND["obstacle"]
-    return EpisodeMap(
-        image=image.astype(np.uint8),
-        path=(np.array(flight.path)[:, :2] - storey.origin) / CELL,
-        legend=_LEGEND,
-        caption=f"{flight.scene.name}: {seen.mean():.0%} seen in {flight.steps} steps",
-    )
+    floor = share * _SEEN + (1 - share) * FLOOR
+    return floor_map(flight, floor, {"seen": _SEEN, "not seen": FLOOR}, f"{seen.mean():.0%} seen")

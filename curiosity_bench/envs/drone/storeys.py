@@ -39,6 +39,7 @@ class Storey:
     regions: np.ndarray  # int: connected free space; 0 where there is none
     hull: list[list[float]]  # for each edge, (a, b, c) with a x + b z + c ≤ 0 inside
     starts: np.ndarray  # [S, 2]: x and z
+    clearances: np.ndarray  # [S]: from each start to the nearest wall
     obstacles: Obstacles
 
     def cell(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,6 +51,11 @@ class Storey:
     def region_at(self, place: Place) -> np.ndarray:
         """The free space connected to a start, as a bool grid."""
         return self.regions == self.regions[self.cell(np.array(place[:2]))]
+
+    def starts_beyond(self, place: Place, gap: float) -> np.ndarray:
+        """[S] bool: the starts that are connected to `place`, and `gap` or more away from it."""
+        is_far = np.linalg.norm(self.starts - place[:2], axis=1) >= gap
+        return is_far & self.region_at(place)[self.cell(self.starts)]
 
     def allows(self, start: Place, end: Place) -> bool:
         """Whether a straight flight touches nothing and stays within the outer wall."""
@@ -107,11 +113,14 @@ def _survey(triangles: np.ndarray, rays: RayCaster, height: float) -> Storey | N
     standing = np.abs(rays.first_hits(eyes, (0, -1, 0)) - FLIGHT_HEIGHT) <= _FLOOR_TOLERANCE
     standing &= rays.first_hits(eyes, (0, 1, 0)) > _START_CLEARANCE
     sizes = np.bincount(labels[standing], minlength=count + 1)
-    starts = starts[standing & (sizes[labels] >= _MIN_REGION_SHARE * sizes.max())]
+    kept = standing & (sizes[labels] >= _MIN_REGION_SHARE * sizes.max())
+    starts, clearances = starts[kept], CELL * clearance[roomy][kept]
     if len(starts) * (2 * CELL) ** 2 < _MIN_FLOOR_AREA:
         return None
     obstacles = Obstacles(triangles, height, RADIUS)
-    return Storey(height, origin, walls, regions.astype(np.int16), hull, starts, obstacles)
+    return Storey(
+        height, origin, walls, regions.astype(np.int16), hull, starts, clearances, obstacles
+    )
 
 
 def cell_centres(mask: np.ndarray, origin: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ env:
 
 sizes:
   convolutions: [[16, 8, 4], [32, 4, 2]]
+  tokens: {patches: 3}
 
 train:
   steps: 100_000

@@ -11,6 +11,9 @@ env:
   stagger: true
   protocol: cpu
 
+sizes:
+  task_weight: {explore: 0.0}  # 1 for the tasks that pay
+
 train:
   steps: 300_000
   envs: 32
@@ -22,6 +25,7 @@ train:
   value_weight: 0.05
   gae_lambda: 0.8
   intrinsic_discount: 0.95
+  extrinsic_weight: ${oc.select:sizes.task_weight.${env.task},1.0}
   extrinsic_discount: 0.95
   entropy: {start: 0.04, floor: 0.025, decay: 0.9, decay_steps: 32768}
   uniform_mix: {start: 0.2, fade_from: 0.25, fade_until: 0.5}

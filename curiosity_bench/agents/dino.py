@@ -1,0 +1,53 @@
+"""Frozen DINOv2 features (Oquab et al., 2023)."""
+
+import functools
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from curiosity_bench.errors import UsageError
+from curiosity_bench.nn.digest import weights_digest
+
+_SIDE = 224
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of its training images
+_REMEMBERED_GOALS = 256
+
+
+class Dino:
+    """Not a module, so that its weights stay out of checkpoints and parameter counts."""
+
+    def __init__(self, name: str) -> None:
+        """`name` is a model on the Hugging Face hub, or a folder that holds one."""
+        try:
+            from transformers import AutoConfig, Dinov2Model
+        except ImportError as error:
+            raise UsageError(
+                "DINOv2 needs `pip install 'curiosity_bench[dino]'`. Or set agent.frame.dino=null."
+            ) from error
+        try:
+            kind = AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
+            if kind != "dinov2":
+                raise ValueError(f"it is a {kind} model, not dinov2")
+            self._model = Dinov2Model.from_pretrained(name).eval().requires_grad_(False)
+        except (OSError, ValueError) as error:
+            cause = str(error).splitlines()[0]
+            raise UsageError(f"cannot load agent.frame.dino={name}: {cause}") from error
+        self.width: int = self._model.config.hidden_size
+        self.sha256 = weights_digest(self._model)
+        self._remembered = functools.lru_cache(_REMEMBERED_GOALS)(self._of_bytes)
+
+    @torch.no_grad()
+    def of_frames(self, frames: Tensor) -> Tensor:
+        """RGB bytes [N, H, W, 3] to the class token and 256 patches, [N, 257, width]. They are in
+        half precision, because a rollout keeps them all."""
+        pixels = (frames / 255 - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
+        pixels = functional.interpolate(pixels.permute(0, 3, 1, 2), _SIDE, mode="bilinear")
+        return self._model(pixels).last_hidden_state.half()
+
+    def of_goals(self, goals: Tensor) -> Tensor:
+        """The same, for images that come again at every step."""
+        return torch.cat([self._remembered(goal.numpy().tobytes(), goal.shape) for goal in goals])
+
+    def _of_bytes(self, image: bytes, shape: torch.Size) -> Tensor:
+        return self.of_frames(torch.frombuffer(bytearray(image), dtype=torch.uint8).view(1, *shape))

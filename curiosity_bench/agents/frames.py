@@ -1,0 +1,117 @@
+"""The frame encoder of "Remember to be Curious" (Eq. 7): a frame and the action that led to it
+become one token."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from curiosity_bench.agents.dino import Dino
+from curiosity_bench.contracts import OBSERVATION, MovingCamera, Specs, UsageError
+from curiosity_bench.nn.attention import Block, Blocks, deviation, linear
+from curiosity_bench.nn.encoders import convolve, is_image
+from curiosity_bench.ranges import Count
+
+_PIXEL_GAIN, _POSITION_DEVIATION = 2.5, 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameSettings:
+    convolutions: list[tuple[Count, Count, Count]]  # before the patches; the paper has none
+    patches: Count  # along each side of an image
+    layers: Count
+    dino: str | None
+
+
+def plucker_images(camera: MovingCamera, frame: Sequence[int], grid: Sequence[int]) -> Tensor:
+    """[actions, *grid, 6]: (o × d, d) of each ray after the intended motion. The rays go through
+    the cells of a grid laid over the frame. Both sizes are (height, width)."""
+    fx, fy, cx, cy = camera.intrinsics.tolist()
+    rows, columns = (
+        (torch.arange(n) + 0.5) * size / n for size, n in zip(frame, grid, strict=True)
+    )
+    right, down = (columns - cx) / fx, (rows - cy) / fy
+    rays = torch.stack(torch.broadcast_tensors(right, down[:, None], torch.ones(())), -1)
+    motions = torch.tensor(camera.motions, dtype=torch.float32)[:, None]
+    directions = functional.normalize(rays, dim=-1) @ motions[..., :3, :3].mT
+    return torch.cat([torch.linalg.cross(motions[..., None, :3, 3], directions), directions], -1)
+
+
+def cut_into_patches(images: Tensor, count: int) -> Tensor:
+    """[B, H, W, colours] to [B, count², numbers in a patch], row by row."""
+    grid = images.unflatten(2, (count, -1)).unflatten(1, (count, -1))
+    return grid.transpose(2, 3).flatten(3).flatten(1, 2)
+
+
+class FrameTokens(nn.Module):
+    """An observation that is no image is one patch."""
+
+    actions: Tensor  # [actions + 1, patches or 1, numbers]; the last is "no action"
+
+    def __init__(
+        self, specs: Specs, settings: FrameSettings, width: int, heads: int, hidden: int
+    ) -> None:
+        super().__init__()
+        space = specs.channels[OBSERVATION]
+        self._is_image, self._side, shape = is_image(space), 1, space.shape
+        if self._is_image:
+            self.convolutions, shape = convolve(space.shape, settings.convolutions)
+            self._side = settings.patches
+            if shape[0] % self._side or shape[1] % self._side:
+                raise UsageError(
+                    f"agent.frame.patches={self._side} must divide the frame's size after any "
+                    f"convolutions, {shape[0]}×{shape[1]}."
+                )
+        if settings.dino and not (self._is_image and space.shape[2] == 3):
+            raise UsageError("DINOv2 needs RGB frames. Set agent.frame.dino=null.")
+
+        actions = torch.eye(len(specs.actions))[:, None]
+        if specs.camera and self._is_image:
+            rays = plucker_images(specs.camera, space.shape[:2], shape[:2])
+            actions = cut_into_patches(rays, self._side)
+        # What all actions share is left to the positions: as an input, Adam would amplify it.
+        actions = functional.pad(actions, (0, 0, 0, 0, 0, 1)) - actions.mean(0)
+        self.register_buffer("actions", actions, persistent=False)
+        # Together these are one linear map of a patch of the frame joined to the Plücker image.
+        self.from_pixels = nn.Linear(math.prod(shape) // self._side**2, width, bias=False)
+        self.from_action = linear(actions.shape[-1], width, width)
+        self.positions = nn.Parameter(_POSITION_DEVIATION * torch.randn(self._side**2, width))
+
+        self.dino = Dino(settings.dino) if settings.dino else None
+        dino_width = self.dino.width if self.dino else width
+        self.from_dino = nn.Identity() if dino_width == width else linear(dino_width, width, width)
+        self.context_norm = nn.LayerNorm(width, bias=False)
+        self.query = nn.Parameter(deviation(width) * torch.randn(width))
+        self.query_norm = nn.LayerNorm(width, bias=False)
+        self.blocks = Blocks(
+            Block(width, heads, hidden, nn.LayerNorm) for _ in range(settings.layers)
+        )
+        # The frame must stand out in the first tokens. If the query drowns it, the policy settles
+        # on spinning before it has learned to see.
+        nn.init.normal_(
+            self.from_pixels.weight, std=_PIXEL_GAIN / self.from_pixels.in_features**0.5
+        )
+        nn.init.constant_(self.query_norm.weight, deviation(width))
+        for block in self.blocks:
+            nn.init.normal_(block.out.weight, std=deviation(width))
+
+    def forward(self, frames: Tensor, actions: Tensor, features: Tensor | None) -> Tensor:
+        """Frames [B, *shape], actions [B] and DINOv2's features [B, 257, D] to [B, width]."""
+        if self._is_image:
+            pixels = self.convolutions(frames.float().mul_(1 / 127.5).sub_(1).permute(0, 3, 1, 2))
+            pixels = cut_into_patches(pixels.permute(0, 2, 3, 1), self._side)
+        else:
+            pixels = frames.reshape(len(frames), 1, -1).float()
+        by_action = self.from_action(self.actions) + self.positions
+        patches = self.from_pixels(pixels) + by_action.index_select(0, actions)
+        context = patches
+        if features is not None:
+            context = torch.cat([self.from_dino(features.float()), patches], 1)
+        context = self.context_norm(context)
+        token = self.query_norm(self.query).expand(len(frames), 1, -1)
+        for block in self.blocks:
+            token = block(token, *block.keys_and_values(context))
+        return token[:, 0] + 0.5 * patches.mean(1)

@@ -1,0 +1,47 @@
+"""`lstm`: the paper's recurrent ablation. An LSTM takes the place of attention over time."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from curiosity_bench.agents.goals import GoalInput, Goals
+from curiosity_bench.agents.tokens import MemoryFor, TokenAgent, TokenSettings
+from curiosity_bench.contracts import GOAL, AgentState, Specs
+from curiosity_bench.nn.attention import FeedForward, linear
+from curiosity_bench.nn.lstm import EpisodeLSTM
+from curiosity_bench.ranges import Count
+
+
+@dataclass(frozen=True, kw_only=True)
+class LSTMSettings(TokenSettings):
+    layers: Count
+    hidden: Count
+    memory_for: MemoryFor
+
+
+class LSTMAgent(TokenAgent):
+    def __init__(self, specs: Specs, settings: LSTMSettings) -> None:
+        super().__init__(specs, settings, settings.memory_for)
+        width, hidden = settings.width, settings.hidden
+        self._state_shape = settings.layers, 2, hidden
+        self.layers = nn.ModuleList(
+            EpisodeLSTM(hidden if layer else width, hidden) for layer in range(settings.layers)
+        )
+        self.project = linear(hidden, width, width)
+        self.adapter = FeedForward(width, settings.feed_forward)
+        self.goal = GoalInput(width) if GOAL in specs.channels else None
+
+    def initial_state(self, num_envs: int) -> AgentState:
+        return {"lstm": torch.zeros(num_envs, *self._state_shape)}
+
+    def remember(
+        self, tokens: Tensor, starts: Tensor, goals: Goals | None, state: AgentState
+    ) -> tuple[Tensor, AgentState]:
+        if self.goal:
+            tokens = self.goal(tokens, goals)
+        outputs, states = tokens, []
+        for layer, before in zip(self.layers, state["lstm"].unbind(1), strict=True):
+            outputs, after = layer(outputs, starts, before)
+            states.append(after)
+        return self.adapter(tokens + self.project(outputs)), {"lstm": torch.stack(states, 1)}

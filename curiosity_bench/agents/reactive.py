@@ -1,0 +1,32 @@
+"""`reactive`: no memory at all. MLPs take the place of attention over time."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from curiosity_bench.agents.goals import GoalInput, Goals
+from curiosity_bench.agents.tokens import TokenAgent, TokenSettings
+from curiosity_bench.contracts import GOAL, AgentState, Specs
+from curiosity_bench.nn.attention import FeedForward
+from curiosity_bench.ranges import Count
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReactiveSettings(TokenSettings):
+    layers: Count
+
+
+class ReactiveAgent(TokenAgent):
+    sees_previous_action = False  # or it could keep a note there, by repeating an action
+
+    def __init__(self, specs: Specs, settings: ReactiveSettings) -> None:
+        super().__init__(specs, settings, "both")
+        width = settings.width
+        hidden = settings.feed_forward + 2 * width  # as many weights as a block with attention
+        self.layers = nn.Sequential(*(FeedForward(width, hidden) for _ in range(settings.layers)))
+        self.goal = GoalInput(width) if GOAL in specs.channels else None
+
+    def remember(
+        self, tokens: Tensor, starts: Tensor, goals: Goals | None, state: AgentState
+    ) -> tuple[Tensor, AgentState]:
+        return self.layers(self.goal(tokens, goals) if self.goal else tokens), state

@@ -1,0 +1,97 @@
+"""What the paper's agent and its ablations share: all but the memory."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+
+from curiosity_bench.agents.frames import FrameSettings, FrameTokens
+from curiosity_bench.agents.goals import Goals, encode_goals
+from curiosity_bench.agents.sequence import SequenceAgent
+from curiosity_bench.contracts import (
+    GOAL,
+    OBSERVATION,
+    STREAMS,
+    AgentInput,
+    AgentOutput,
+    AgentState,
+    Specs,
+    UsageError,
+)
+from curiosity_bench.nn.encoders import orthogonal
+from curiosity_bench.ranges import Count
+
+_FEATURES = "dino_features"
+
+MemoryFor = Literal["both", "actor", "critic"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenSettings:
+    width: Count
+    heads: Count
+    feed_forward: Count  # the hidden width of each block's MLP
+    frame: FrameSettings
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            raise UsageError(f"agent.heads={self.heads} must divide agent.width={self.width}.")
+
+
+class TokenAgent(SequenceAgent):
+    """One token a frame, a memory over the tokens, and linear actor and critic heads."""
+
+    sees_previous_action: ClassVar[bool] = True
+
+    def __init__(self, specs: Specs, settings: TokenSettings, memory_for: MemoryFor) -> None:
+        super().__init__(specs)
+        self._memory_for = memory_for
+        width = settings.width
+        self.frames = FrameTokens(
+            specs, settings.frame, width, settings.heads, settings.feed_forward
+        )
+        self.pretrained_sha256 = self.frames.dino.sha256 if self.frames.dino else None
+        self.input_norm, self.output_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.actor = orthogonal(nn.Linear(width, len(specs.actions)), gain=0.01)
+        self.critic = orthogonal(nn.Linear(width, len(STREAMS)), gain=0)
+
+    @abstractmethod
+    def remember(
+        self, tokens: Tensor, starts: Tensor, goals: Goals | None, state: AgentState
+    ) -> tuple[Tensor, AgentState]:
+        """Tokens [T, N, width] and episode starts [T, N] to [T, N, width] and the next state."""
+
+    def perceive(self, observations: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        if not self.frames.dino:
+            return observations
+        return {**observations, _FEATURES: self.frames.dino.of_frames(observations[OBSERVATION])}
+
+    def forward(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
+        starts = inputs.episode_starts
+        actions = inputs.previous_actions if self.sees_previous_action else None
+        features = inputs.observations[_FEATURES].flatten(0, 1) if self.frames.dino else None
+        tokens = self._encode(inputs.observations[OBSERVATION], actions, features)
+        goals = encode_goals(inputs, self._encode_goals) if GOAL in self.specs.channels else None
+
+        recalled, next_state = self.remember(tokens, starts, goals, state)
+        heads = dict.fromkeys(("actor", "critic"), self.output_norm(recalled))
+        if self._memory_for != "both":
+            # The same weights again, with each frame as an episode of its own.
+            alone, _ = self.remember(tokens, torch.ones_like(starts), goals, state)
+            heads["critic" if self._memory_for == "actor" else "actor"] = self.output_norm(alone)
+        return AgentOutput(self.actor(heads["actor"]), self.critic(heads["critic"])), next_state
+
+    def _encode(self, images: Tensor, actions: Tensor | None, features: Tensor | None) -> Tensor:
+        """[A, B, *shape] to [A, B, width]."""
+        leading = images.shape[:2]
+        if actions is None:
+            actions = torch.full(leading, len(self.specs.actions))
+        tokens = self.frames(images.flatten(0, 1), actions.flatten(), features)
+        return self.input_norm(tokens).unflatten(0, leading)
+
+    def _encode_goals(self, images: Tensor) -> Tensor:
+        dino = self.frames.dino
+        return self._encode(images, None, dino.of_goals(images.flatten(0, 1)) if dino else None)

@@ -1,0 +1,75 @@
+"""Using a finished run again: its settings and its weights."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from curiosity_bench.cli.config import Config, Overrides, assign, leaves
+from curiosity_bench.cli.folder import CONFIG, RESULT, read_config, read_result
+from curiosity_bench.errors import UsageError
+from curiosity_bench.training.session import load_checkpoint
+
+CAMERA_KEYS = ("env.frame_size", "env.rgbd_scale", "env.aspect")
+"""The agent's camera goes with it into other scenes."""
+
+_NAMED_WEIGHTS = 4
+
+
+class StoredRun:
+    def __init__(self, path: str) -> None:
+        self.folder = Path(path).expanduser().absolute()
+        if not (self.folder / CONFIG).is_file():
+            raise UsageError(
+                f"{path} is not a run folder: it has no {CONFIG}. `run` prints the folder."
+            )
+        if not (self.folder / RESULT).is_file():
+            raise UsageError(f"{path} is not finished. Its `run` command resumes it.")
+        self.config, self.result = read_config(self.folder), read_result(self.folder)
+        if "evaluation_of" in self.result:
+            raise UsageError(
+                f"{path} holds no agent. It scores the run {self.result['evaluation_of']}."
+            )
+
+    def copy_settings(
+        self, config: Config, overrides: Overrides, applies: Callable[[str], bool]
+    ) -> None:
+        """Its settings over today's defaults, so that it outlives new keys and moved code."""
+        settable = dict(leaves(config)).keys() - overrides.keys()
+        for key, value in leaves(self.config):
+            if key in settable and applies(key) and not key.endswith("._target_"):
+                assign(config, key, value)
+
+    def load_weights(self, **modules: nn.Module) -> None:
+        """Into the `agent`, the `reward` or both."""
+        saved = load_checkpoint(self.folder)["trainer"]
+        for part, module in modules.items():
+            if misfits := _load(module, saved[part]):
+                more = len(misfits) - _NAMED_WEIGHTS
+                named = "; ".join(misfits[:_NAMED_WEIGHTS]) + (f"; and {more} more" * (more > 0))
+                raise UsageError(
+                    f"the {part}'s weights in {self.folder.name} do not fit: {named}. Use the "
+                    f"same {part}, sizes and kind of environment."
+                )
+
+    def as_origin(self) -> dict[str, Any]:
+        """What a run that starts from this one records about it."""
+        fields = ("env", "task", "reward", "privileged", "seed", "steps", "hash", "policy_sha256")
+        kept = {name: self.result[name] for name in (*fields, "init_from") if name in self.result}
+        return {"run": self.folder.name} | kept
+
+
+def _load(module: nn.Module, saved: Mapping[str, Any]) -> list[str]:
+    """Returns what did not fit."""
+    misshapen = [
+        f"{name} is {list(saved[name].shape)}, not {list(own.shape)}"
+        for name, own in module.state_dict().items()
+        if isinstance(own, Tensor) and name in saved and saved[name].shape != own.shape
+    ]
+    if misshapen:
+        return misshapen
+    missing, unexpected = module.load_state_dict(saved, strict=False)
+    return [f"{name} is missing" for name in missing] + [
+        f"{name} has no place" for name in unexpected
+    ]

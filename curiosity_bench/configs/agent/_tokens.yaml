@@ -1,0 +1,8 @@
+width: ${sizes.tokens.width}
+heads: ${sizes.tokens.heads}
+feed_forward: ${sizes.tokens.feed_forward}
+frame:
+  convolutions: ${sizes.tokens.convolutions}
+  patches: ${sizes.tokens.patches}  # along each side of an image
+  layers: ${sizes.tokens.frame_layers}
+  dino: ${oc.select:sizes.tokens.dino,null}  # a model on the Hugging Face hub, a folder, or null

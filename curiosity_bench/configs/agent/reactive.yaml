@@ -1,0 +1,7 @@
+defaults:
+  - _tokens
+  - _self_
+
+_target_: curiosity_bench.agents.reactive.ReactiveAgent
+name: reactive
+layers: ${sizes.tokens.layers}

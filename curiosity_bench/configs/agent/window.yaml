@@ -1,0 +1,10 @@
+defaults:
+  - _tokens
+  - _self_
+
+_target_: curiosity_bench.agents.window.WindowAgent
+name: window
+layers: ${sizes.tokens.layers}
+context: ${sizes.tokens.context}
+recency: ${sizes.tokens.recency}
+memory_for: both  # or actor, or critic

@@ -1,0 +1,120 @@
+"""`env.task=apples`: find the apples. One is picked when it is near and in sight."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from curiosity_bench.camera import Camera
+from curiosity_bench.contracts import EpisodeMap, UsageError
+from curiosity_bench.envs.drone.collision import Obstacles
+from curiosity_bench.envs.drone.flight import Flight
+from curiosity_bench.envs.drone.floor_map import GREEN, RED, floor_map, marked_floor
+from curiosity_bench.envs.drone.protocols import Protocol
+from curiosity_bench.envs.drone.sight import in_sight
+from curiosity_bench.envs.drone.tasks import EARLY, Task
+from curiosity_bench.kernels import brief
+
+METRICS = "apples", f"apples_{EARLY}", "collisions"
+RADIUS = 0.2
+_BELOW_CAMERA = 0.15
+_CLEARANCE = 0.3
+_MIN_FROM_START = 0.6
+_REACH = 1.5
+_PICK, _STEP = 0.5, -1e-4  # rewards
+_SKIN = 225.0, 25.0, 20.0
+
+
+def spread_out(candidates: np.ndarray, placed: np.ndarray) -> np.ndarray:
+    """Each candidate's weight: its distance to the nearest apple, or 0 if they would touch."""
+    if not len(placed):
+        return np.ones(len(candidates))
+    nearest = cdist(placed, candidates).min(0)
+    return np.where(nearest >= 2 * RADIUS, nearest, 0.0)
+
+
+def place_apples(flight: Flight, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Centres [count, 3]. A smaller count gives the first of the same apples."""
+    storey, start = flight.storey, flight.path[0]
+    height = storey.height - _BELOW_CAMERA
+    obstacles = Obstacles(flight.scene.mesh.triangles, height, _CLEARANCE)
+    spots = storey.starts[storey.starts_beyond(start, _MIN_FROM_START)]
+    placed = np.zeros((0, 2))
+    weights = spread_out(spots, placed)
+    while len(placed) < count:
+        if not weights.any():
+            raise UsageError(
+                f"{flight.scene.name} has no room for {count} apples. Lower env.apples."
+            )
+        chosen = rng.choice(len(spots), p=weights / weights.sum())
+        spot = tuple(spots[chosen].tolist())
+        weights[chosen] = 0
+        if not obstacles.block(spot, spot):
+            placed = np.vstack([placed, spot])
+            weights = spread_out(spots, placed)
+    return np.insert(placed, 1, height, axis=1)
+
+
+@brief
+def paint_apples(
+    colour: np.ndarray, depth: np.ndarray, camera: Camera, centres: np.ndarray
+) -> None:
+    """Draw balls at `centres` [count, 3], in the camera's axes, wherever nothing is nearer. They
+    are lighter on top, which looks the same from every side."""
+    for apple in range(len(centres)):
+        x, y, z = centres[apple]
+        if z <= -RADIUS:
+            continue
+        for row in range(camera.height):
+            down = (row + 0.5 - camera.cy) / camera.fy
+            for column in range(camera.width):
+                right = (column + 0.5 - camera.cx) / camera.fx
+                length, along = right**2 + down**2 + 1, right * x + down * y + z
+                overlap = along**2 - length * (x**2 + y**2 + z**2 - RADIUS**2)
+                if overlap <= 0:
+                    continue
+                far = (along - np.sqrt(overlap)) / length
+                if far > 0 and not 0 < depth[row, column] <= far:
+                    depth[row, column] = far
+                    light = 0.8 - 0.2 * (far * down - y) / RADIUS
+                    for channel in range(3):
+                        colour[row, column, channel] = light * _SKIN[channel]
+
+
+class Apples(Task):
+    """Apples are no obstacles, and the episode goes on after the last."""
+
+    def __init__(self, flight: Flight, count: int, rng: np.random.Generator) -> None:
+        super().__init__(flight)
+        self.centres = place_apples(flight, count, rng)
+        self._picked_at = np.full(count, np.inf)
+
+    @property
+    def remaining(self) -> np.ndarray:
+        return np.isinf(self._picked_at)
+
+    def arrive(self, step: int) -> tuple[float, bool]:
+        pose = self.flight.pose(step)
+        picks = self.remaining & (np.square(self.centres - pose[:3, 3]).sum(1) < _REACH**2)
+        if not picks.any():
+            return _STEP, False
+        picks[picks] = in_sight(self.flight.scene.renderer.rays, pose, self.centres[picks], RADIUS)
+        self._picked_at[picks] = step
+        return _STEP + _PICK * int(picks.sum()), False
+
+    def paint(
+        self, colour: np.ndarray, depth: np.ndarray, camera: Camera, pose: np.ndarray
+    ) -> None:
+        centres = (self.centres[self.remaining] - pose[:3, 3]) @ pose[:3, :3]
+        paint_apples(colour, depth, camera, centres)
+
+    def progress(self) -> dict[str, float]:
+        return {"apples": 100 * float((~self.remaining).mean())}
+
+    def score(
+        self, protocol: Protocol, rng: np.random.Generator
+    ) -> tuple[dict[str, float], EpisodeMap]:
+        flight, left, spots = self.flight, self.remaining, self.centres[:, ::2]
+        early = 100 * float((self._picked_at <= EARLY).mean())
+        metrics = self.progress() | {f"apples_{EARLY}": early, "collisions": flight.collisions}
+        floor = marked_floor(flight, {GREEN: spots[~left], RED: spots[left]})
+        outcome = f"{(~left).sum()} of {len(left)} apples"
+        return metrics, floor_map(flight, floor, {"picked": GREEN, "missed": RED}, outcome)

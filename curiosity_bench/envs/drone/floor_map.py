@@ -1,0 +1,42 @@
+"""A flight from above."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import ndimage
+
+from curiosity_bench.contracts import EpisodeMap
+from curiosity_bench.envs.drone.flight import Flight
+from curiosity_bench.envs.drone.storeys import CELL
+
+Colour = tuple[int, int, int]
+
+FLOOR, GREEN, RED = (226, 222, 216), (40, 160, 110), (215, 45, 40)
+_OBSTACLE = (45, 48, 56)
+_MARK_RADIUS = 0.25
+
+
+def floor_map(
+    flight: Flight, floor: np.ndarray, legend: Mapping[str, Colour], outcome: str
+) -> EpisodeMap:
+    """`floor` [rows, columns, 3] colours the part of the storey that the drone can reach."""
+    storey, image = flight.storey, floor.astype(np.uint8)
+    image[~ndimage.binary_dilation(storey.region_at(flight.path[0]), iterations=2)] = 255
+    image[storey.walls] = _OBSTACLE
+    return EpisodeMap(
+        image=image,
+        path=(np.array(flight.path)[:, :2] - storey.origin) / CELL,
+        legend={**legend, "obstacle": _OBSTACLE},
+        caption=f"{flight.scene.name}: {outcome} in {flight.steps} steps",
+    )
+
+
+def marked_floor(flight: Flight, marks: Mapping[Colour, np.ndarray]) -> np.ndarray:
+    """A plain floor, with a disc of each colour at its (x, z) points [count, 2]."""
+    storey = flight.storey
+    floor = np.full((*storey.walls.shape, 3), FLOOR)
+    rows, columns = np.indices(storey.walls.shape)
+    for colour, points in marks.items():
+        for row, column in zip(*storey.cell(points), strict=True):
+            floor[np.hypot(rows - row, columns - column) * CELL <= _MARK_RADIUS] = colour
+    return floor

@@ -1,0 +1,73 @@
+"""The parts of a pre-norm transformer without biases. Tokens are [batch, length, width]."""
+
+import math
+from collections.abc import Iterator
+from typing import cast
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def deviation(width: int) -> float:
+    """Of first weights: 0.02 at the paper's width, and more in a narrower network."""
+    return 0.02 * math.sqrt(768 / width)
+
+
+def linear(inputs: int, outputs: int, width: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=False)
+    nn.init.normal_(layer.weight, std=deviation(width))
+    return layer
+
+
+def silent(inputs: int, outputs: int) -> nn.Linear:
+    """The last layer of a residual branch. From zero, it passes the stream on untouched."""
+    layer = nn.Linear(inputs, outputs, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
+class FeedForward(nn.Module):
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width, bias=False)
+        self.widen, self.narrow = linear(width, hidden, width), silent(hidden, width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens + self.narrow(functional.gelu(self.widen(self.norm(tokens))))
+
+
+class Block(nn.Module):
+    """Attention, then an MLP. Keys and values are made apart from their use, so that they can be
+    cached or come from other tokens."""
+
+    def __init__(
+        self, width: int, heads: int, hidden: int, head_norm: type[nn.LayerNorm | nn.RMSNorm]
+    ) -> None:
+        super().__init__()
+        self._heads = heads
+        self.norm = nn.LayerNorm(width, bias=False)
+        self.query, self.key, self.value = (linear(width, width, width) for _ in range(3))
+        self.out = silent(width, width)
+        self.query_norm, self.key_norm = head_norm(width // heads), head_norm(width // heads)
+        self.feed_forward = FeedForward(width, hidden)
+
+    def _split(self, tokens: Tensor) -> Tensor:
+        return tokens.unflatten(-1, (self._heads, -1))
+
+    def keys_and_values(self, normed: Tensor) -> tuple[Tensor, Tensor]:
+        """Each [batch, length, heads, width / heads]."""
+        return self.key_norm(self._split(self.key(normed))), self._split(self.value(normed))
+
+    def forward(
+        self, tokens: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None
+    ) -> Tensor:
+        """`bias` [batch, heads or 1, length, keys] adds to the scores; -inf hides a key."""
+        queries = self.query_norm(self._split(self.query(self.norm(tokens))))
+        by_head = queries.transpose(1, 2), keys.transpose(1, 2), values.transpose(1, 2)
+        read = functional.scaled_dot_product_attention(*by_head, bias)
+        return self.feed_forward(tokens + self.out(read.transpose(1, 2).flatten(2)))
+
+
+class Blocks(nn.ModuleList):
+    def __iter__(self) -> Iterator[Block]:
+        return cast(Iterator[Block], super().__iter__())

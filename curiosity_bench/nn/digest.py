@@ -1,0 +1,12 @@
+"""A fingerprint of a network's weights."""
+
+import hashlib
+
+from torch import nn
+
+
+def weights_digest(network: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(network.state_dict().items()):
+        digest.update(name.encode() + tensor.numpy().tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,41 @@
+"""A memory of a whole episode in a fixed space (Eq. 9 of "Remember to be Curious")."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from curiosity_bench.nn.attention import linear, silent
+
+_EPSILON = 1e-6
+
+
+def read_then_write(
+    queries: Tensor, keys: Tensor, values: Tensor, episodes: Tensor, memory: Tensor
+) -> tuple[Tensor, Tensor]:
+    """mₜ = qₜᵀ S / (qₜᵀ z + ε), and only then S += kₜ vₜᵀ and z += kₜ.
+
+    Queries, keys and values are [N, T, size]. `memory` [N, size, size + 1] is S beside z, and
+    belongs to episode 0 of `episodes` [N, T]. Returns the reads [N, T, size] and the next memory.
+    """
+    values = functional.pad(values, (0, 1), value=1.0)
+    is_earlier = (episodes[:, :, None] == episodes[:, None]).tril(-1)
+    carries_on = (episodes == 0)[..., None]
+    sums = (queries @ keys.mT * is_earlier) @ values + queries @ memory * carries_on
+    in_last = (episodes == episodes[:, -1:])[..., None]
+    memory = memory * carries_on[:, -1:] + (keys * in_last).mT @ values
+    return sums[..., :-1] / (sums[..., -1:] + _EPSILON), memory
+
+
+class LinearMemory(nn.Module):
+    def __init__(self, width: int, size: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width, bias=False)
+        self.project = linear(width, 3 * size, width)
+        self.out = silent(size, width)
+
+    def forward(self, tokens: Tensor, episodes: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """Adds what it reads to `tokens` [N, T, width]."""
+        queries, keys, values = self.project(self.norm(tokens)).chunk(3, -1)
+        queries, keys = (functional.elu(torch.stack([queries, keys])) + 1).unbind()
+        reads, memory = read_then_write(queries, keys, values, episodes, memory)
+        return tokens + self.out(reads), memory
