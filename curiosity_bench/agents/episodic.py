@@ -42,7 +42,9 @@ class EpisodicAgent(TokenAgent):
         self.blocks = TemporalBlocks(settings, settings.window)
         self.memories = nn.ModuleDict(
             {
-                str(layer): LinearMemory(settings.width, settings.linear_size)
+                str(layer): LinearMemory(
+                    settings.width, settings.linear_size, settings.branch_scale
+                )
                 for layer in range(
                     settings.linear_every - 1, settings.layers, settings.linear_every
                 )

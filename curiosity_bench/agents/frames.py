@@ -11,17 +11,18 @@ from torch.nn import functional
 
 from curiosity_bench.agents.dino import Dino
 from curiosity_bench.contracts import OBSERVATION, MovingCamera, Specs, UsageError
-from curiosity_bench.nn.attention import Block, Blocks, deviation, linear
+from curiosity_bench.nn.attention import Block, Blocks, Sizes, deviation, linear
 from curiosity_bench.nn.encoders import convolve, is_image
 from curiosity_bench.ranges import Count
 
-_PIXEL_GAIN, _POSITION_DEVIATION = 2.5, 0.5
+_PIXEL_GAIN = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class FrameSettings:
     convolutions: list[tuple[Count, Count, Count]]  # before the patches; the paper has none
     patches: Count  # along each side of an image
+    shared_map: bool  # as in the paper; otherwise each patch has a linear map of its own
     layers: Count
     dino: str | None
 
@@ -51,10 +52,9 @@ class FrameTokens(nn.Module):
 
     actions: Tensor  # [actions + 1, patches or 1, numbers]; the last is "no action"
 
-    def __init__(
-        self, specs: Specs, settings: FrameSettings, width: int, heads: int, hidden: int
-    ) -> None:
+    def __init__(self, specs: Specs, settings: FrameSettings, sizes: Sizes) -> None:
         super().__init__()
+        width = sizes.width
         space = specs.channels[OBSERVATION]
         self._is_image, self._side, shape = is_image(space), 1, space.shape
         if self._is_image:
@@ -75,10 +75,12 @@ class FrameTokens(nn.Module):
         # What all actions share is left to the positions: as an input, Adam would amplify it.
         actions = functional.pad(actions, (0, 0, 0, 0, 0, 1)) - actions.mean(0)
         self.register_buffer("actions", actions, persistent=False)
-        # Together these are one linear map of a patch of the frame joined to the Plücker image.
-        self.from_pixels = nn.Linear(math.prod(shape) // self._side**2, width, bias=False)
+        patches = self._side**2
+        maps, numbers = 1 if settings.shared_map else patches, math.prod(shape) // patches
+        # These two are one linear map of a patch of the frame joined to the Plücker image.
+        self.from_pixels = nn.Parameter(torch.empty(maps, numbers, width))
         self.from_action = linear(actions.shape[-1], width, width)
-        self.positions = nn.Parameter(_POSITION_DEVIATION * torch.randn(self._side**2, width))
+        self.positions = nn.Parameter(deviation(width) * torch.randn(patches, width))
 
         self.dino = Dino(settings.dino) if settings.dino else None
         dino_width = self.dino.width if self.dino else width
@@ -86,17 +88,11 @@ class FrameTokens(nn.Module):
         self.context_norm = nn.LayerNorm(width, bias=False)
         self.query = nn.Parameter(deviation(width) * torch.randn(width))
         self.query_norm = nn.LayerNorm(width, bias=False)
-        self.blocks = Blocks(
-            Block(width, heads, hidden, nn.LayerNorm) for _ in range(settings.layers)
-        )
+        self.blocks = Blocks(Block(sizes, nn.LayerNorm) for _ in range(settings.layers))
         # The frame must stand out in the first tokens. If the query drowns it, the policy settles
         # on spinning before it has learned to see.
-        nn.init.normal_(
-            self.from_pixels.weight, std=_PIXEL_GAIN / self.from_pixels.in_features**0.5
-        )
+        nn.init.normal_(self.from_pixels, std=_PIXEL_GAIN / math.sqrt(numbers))
         nn.init.constant_(self.query_norm.weight, deviation(width))
-        for block in self.blocks:
-            nn.init.normal_(block.out.weight, std=deviation(width))
 
     def forward(self, frames: Tensor, actions: Tensor, features: Tensor | None) -> Tensor:
         """Frames [B, *shape], actions [B] and DINOv2's features [B, 257, D] to [B, width]."""
@@ -106,7 +102,8 @@ class FrameTokens(nn.Module):
         else:
             pixels = frames.reshape(len(frames), 1, -1).float()
         by_action = self.from_action(self.actions) + self.positions
-        patches = self.from_pixels(pixels) + by_action.index_select(0, actions)
+        patches = (pixels.transpose(0, 1) @ self.from_pixels).transpose(0, 1)  # [B, P, width]
+        patches = patches + by_action.index_select(0, actions)
         context = patches
         if features is not None:
             context = torch.cat([self.from_dino(features.float()), patches], 1)

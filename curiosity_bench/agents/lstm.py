@@ -29,7 +29,7 @@ class LSTMAgent(TokenAgent):
             EpisodeLSTM(hidden if layer else width, hidden) for layer in range(settings.layers)
         )
         self.project = linear(hidden, width, width)
-        self.adapter = FeedForward(width, settings.feed_forward)
+        self.adapter = FeedForward(settings.sizes)
         self.goal = GoalInput(width) if GOAL in specs.channels else None
 
     def initial_state(self, num_envs: int) -> AgentState:

@@ -22,8 +22,9 @@ class ReactiveAgent(TokenAgent):
     def __init__(self, specs: Specs, settings: ReactiveSettings) -> None:
         super().__init__(specs, settings, "both")
         width = settings.width
-        hidden = settings.feed_forward + 2 * width  # as many weights as a block with attention
-        self.layers = nn.Sequential(*(FeedForward(width, hidden) for _ in range(settings.layers)))
+        # As many weights as a block with attention has.
+        sizes = settings.sizes._replace(hidden=settings.feed_forward + 2 * width)
+        self.layers = nn.Sequential(*(FeedForward(sizes) for _ in range(settings.layers)))
         self.goal = GoalInput(width) if GOAL in specs.channels else None
 
     def remember(

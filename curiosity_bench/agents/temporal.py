@@ -36,8 +36,7 @@ class TemporalBlocks(Blocks):
     slopes: Tensor  # [heads or 1]
 
     def __init__(self, settings: AttentionSettings, window: int) -> None:
-        sizes = settings.width, settings.heads, settings.feed_forward
-        super().__init__(Block(*sizes, nn.RMSNorm) for _ in range(settings.layers))
+        super().__init__(Block(settings.sizes, nn.RMSNorm) for _ in range(settings.layers))
         self._window = window
         # ALiBi (Press et al., 2022): each head's scores fall with age, at a rate of its own.
         slopes = (

@@ -21,8 +21,9 @@ from curiosity_bench.contracts import (
     Specs,
     UsageError,
 )
+from curiosity_bench.nn.attention import Sizes
 from curiosity_bench.nn.encoders import orthogonal
-from curiosity_bench.ranges import Count
+from curiosity_bench.ranges import Count, Positive
 
 _FEATURES = "dino_features"
 
@@ -34,11 +35,16 @@ class TokenSettings:
     width: Count
     heads: Count
     feed_forward: Count  # the hidden width of each block's MLP
+    branch_scale: Positive
     frame: FrameSettings
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
             raise UsageError(f"agent.heads={self.heads} must divide agent.width={self.width}.")
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(self.width, self.heads, self.feed_forward, self.branch_scale)
 
 
 class TokenAgent(SequenceAgent):
@@ -50,9 +56,7 @@ class TokenAgent(SequenceAgent):
         super().__init__(specs)
         self._memory_for = memory_for
         width = settings.width
-        self.frames = FrameTokens(
-            specs, settings.frame, width, settings.heads, settings.feed_forward
-        )
+        self.frames = FrameTokens(specs, settings.frame, settings.sizes)
         self.pretrained_sha256 = self.frames.dino.sha256 if self.frames.dino else None
         self.input_norm, self.output_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.actor = orthogonal(nn.Linear(width, len(specs.actions)), gain=0.01)

@@ -13,8 +13,8 @@ from curiosity_bench.contracts import OBSERVATION
 
 class SingleEnv(gymnasium.Env):
     """`settings` are the `env.*` keys, with `game` for `env.id`, since `gymnasium.make` has an `id`
-    of its own. The observation is the public channel, and `info` holds the privileged ones and, at
-    an episode's end, its metrics."""
+    of its own. `info` holds every channel but the observation and, at an episode's end, its
+    metrics."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 12}  # noqa: RUF012
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from curiosity_bench.nn.attention import linear, silent
+from curiosity_bench.nn.attention import Branch, linear
 
 _EPSILON = 1e-6
 
@@ -27,15 +27,15 @@ def read_then_write(
 
 
 class LinearMemory(nn.Module):
-    def __init__(self, width: int, size: int) -> None:
+    def __init__(self, width: int, size: int, branch_scale: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width, bias=False)
         self.project = linear(width, 3 * size, width)
-        self.out = silent(size, width)
+        self.out = Branch(size, width, branch_scale)
 
     def forward(self, tokens: Tensor, episodes: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """Adds what it reads to `tokens` [N, T, width]."""
         queries, keys, values = self.project(self.norm(tokens)).chunk(3, -1)
         queries, keys = (functional.elu(torch.stack([queries, keys])) + 1).unbind()
         reads, memory = read_then_write(queries, keys, values, episodes, memory)
-        return tokens + self.out(reads), memory
+        return self.out(tokens, reads), memory

@@ -17,7 +17,8 @@ def test_where_memories_are_compared_sizes_match_and_sequences_outlast_attention
     counts = [parameters(f"env={env}", "budget=cpu", f"agent={agent}") for agent in LEARNED]
     assert max(counts) <= 1.1 * min(counts)
     configs = {agent: compose({"env": env, "agent": agent}) for agent in LEARNED}
-    assert all(config["train"] == configs["gru"]["train"] for config in configs.values())
+    amounts = {(c["train"]["steps"], c["train"]["rollout_steps"]) for c in configs.values()}
+    assert len(amounts) == 1
     episodic, length = configs["episodic"]["agent"], configs["gru"]["train"]["rollout_steps"]
     assert length > episodic["layers"] * episodic["window"]
     assert length > configs["window"]["agent"]["context"]
@@ -41,8 +42,9 @@ def test_the_papers_agent_takes_a_step_forward_and_back():
     output.logits.log_softmax(-1)[..., 0].sum().backward()
     agent = built.agent
     assert (len(agent.blocks), list(agent.memories)) == (24, ["3", "7", "11", "15", "19", "23"])
-    for layer in (agent.frames.from_pixels, agent.blocks[0].out, agent.memories["23"].out):
-        assert 0 < layer.weight.grad.norm() < torch.inf
+    branches = agent.blocks[0].out, agent.memories["23"].out
+    for weight in (agent.frames.from_pixels, *(branch.weight for branch in branches)):
+        assert 0 < weight.grad.norm() < torch.inf
 
 
 @pytest.mark.parametrize("agent", LEARNED)

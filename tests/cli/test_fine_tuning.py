@@ -93,7 +93,7 @@ def test_eval_changes_the_count_the_task_or_the_linear_read(picker):
         ("agent.layers=3", "blocks.2.norm.weight is missing"),
         ("agent=window", "memories.0.norm.weight has no place"),
         ("agent.width=64", "frames.positions is [4, 80], not [4, 64]"),
-        ("env.frame_size=32", "frames.from_pixels.weight is [80, 512], not [80, 288]"),
+        ("env.frame_size=32", "frames.from_pixels is [4, 512, 80], not [4, 288, 80]"),
         ("agent=bump", "scripted"),
         ("init_from=.", "not a run folder"),
     ],

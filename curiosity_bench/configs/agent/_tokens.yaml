@@ -1,8 +1,10 @@
 width: ${sizes.tokens.width}
 heads: ${sizes.tokens.heads}
 feed_forward: ${sizes.tokens.feed_forward}
+branch_scale: ${sizes.tokens.branch_scale}
 frame:
   convolutions: ${sizes.tokens.convolutions}
   patches: ${sizes.tokens.patches}  # along each side of an image
+  shared_map: ${sizes.tokens.shared_map}
   layers: ${sizes.tokens.frame_layers}
   dino: ${oc.select:sizes.tokens.dino,null}  # a model on the Hugging Face hub, a folder, or null

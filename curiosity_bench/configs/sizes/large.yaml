@@ -8,8 +8,10 @@ tokens:
   width: 256
   heads: 8
   feed_forward: 1024
+  branch_scale: 1.0
   convolutions: []
   patches: 4
+  shared_map: true
   frame_layers: 1
   layers: 2
   window: 12

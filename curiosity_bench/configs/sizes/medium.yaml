@@ -7,9 +7,11 @@ agent_memory: 128
 tokens:
   width: 80
   heads: 4
-  feed_forward: 256
+  feed_forward: 128
+  branch_scale: 0.3
   convolutions: ${sizes.convolutions}
   patches: 2
+  shared_map: false
   frame_layers: 1
   layers: 2
   window: 12
@@ -18,7 +20,7 @@ tokens:
   linear_every: 1
   linear_size: 32
   lstm_layers: 1
-  lstm_hidden: 120
+  lstm_hidden: 104
 
 # For learned rewards.
 hidden: [128]

@@ -8,8 +8,10 @@ tokens:
   width: 32
   heads: 2
   feed_forward: 64
+  branch_scale: 1.0
   convolutions: []
   patches: 1
+  shared_map: true
   frame_layers: 1
   layers: 2
   window: 4
