@@ -74,7 +74,8 @@ def run_grid(
 ) -> dict[str, list[dict]]:
     """`also` names more fields of a result to keep."""
     jobs = [(settings, seed, options.out, also) for settings in grid for seed in seeds]
-    return run_jobs(_measure, jobs, options)
+    runs = run_jobs(_measure, jobs, options)
+    return {settings: runs[settings] for settings in grid}
 
 
 def spread(rows: list[dict], key: str, digits: int = 2) -> str:
@@ -87,3 +88,13 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     for cells in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(cells), "|")
     print()
+
+
+def print_rows(runs: dict[str, list[dict]], columns: dict[str, int]) -> None:
+    """Those that have these metrics. `columns` gives each one's digits."""
+    rows = [
+        [name, *(spread(seeds, *column) for column in columns.items())]
+        for name, seeds in runs.items()
+        if seeds[0][next(iter(columns))]
+    ]
+    print_table(["", *columns], sorted(rows))

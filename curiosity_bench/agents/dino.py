@@ -20,6 +20,7 @@ class Dino:
     def __init__(self, name: str) -> None:
         """`name` is a model on the Hugging Face hub, or a folder that holds one."""
         try:
+            from safetensors import SafetensorError
             from transformers import AutoConfig, Dinov2Model
         except ImportError as error:
             raise UsageError(
@@ -29,10 +30,13 @@ class Dino:
             kind = AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
             if kind != "dinov2":
                 raise ValueError(f"it is a {kind} model, not dinov2")
-            self._model = Dinov2Model.from_pretrained(name).eval().requires_grad_(False)
-        except (OSError, ValueError) as error:
+            model, loading = Dinov2Model.from_pretrained(name, output_loading_info=True)
+            if loading["missing_keys"]:  # which would be left random
+                raise ValueError(f"it lacks the weights {min(loading['missing_keys'])}")
+        except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).splitlines()[0]
             raise UsageError(f"cannot load agent.frame.dino={name}: {cause}") from error
+        self._model = model.eval().requires_grad_(False)
         self.width: int = self._model.config.hidden_size
         self.sha256 = weights_digest(self._model)
         self._remembered = functools.lru_cache(_REMEMBERED_GOALS)(self._of_bytes)

@@ -61,7 +61,7 @@ def parse_overrides(arguments: Sequence[str]) -> Overrides:
             # Hydra's users quote awkward paths a second time, which is harmless here.
             unquoted = value[1:-1] if value[0] == value[-1] in "'\"" else value
             value = str(Path(unquoted).expanduser().absolute())
-        overrides[key] = value
+        overrides[key] = value.strip("'\"") if key == "env.task" else value
     return overrides
 
 
@@ -78,6 +78,10 @@ def find_hm3d(overrides: Overrides) -> Overrides:
 
 
 def compose(overrides: Overrides) -> Config:
+    """A drone task brings PPO settings of its own, and no curiosity unless a reward is named."""
+    has_task = overrides.get("env.task", "explore") != "explore"
+    if has_task:
+        overrides = {"reward": "none"} | overrides
     chosen = {group: overrides[group] for group in GROUPS if group in overrides}
     for group, name in chosen.items():
         if name not in options(group):
@@ -90,7 +94,10 @@ def compose(overrides: Overrides) -> Config:
         if key not in (*GROUPS, *known):
             raise UsageError(_unknown_key(key, known, defaults))
     # Paths are the user's text, whatever Hydra's grammar would make of them.
-    config = _hydra({key: value for key, value in overrides.items() if key not in PATH_KEYS})
+    settings = {key: value for key, value in overrides.items() if key not in PATH_KEYS}
+    if has_task:
+        settings["+budget/task"] = defaults["budget"]
+    config = _hydra(settings)
     for key in PATH_KEYS:
         if overrides.get(key, "null") != "null":
             assign(config, key, overrides[key])

@@ -33,7 +33,7 @@ def main(run: str, overrides: list[str]) -> None:
     source, original = stored.folder, stored.result
     experiment = Experiment(_reopen(stored, arguments))
     prepare_process(experiment.settings.threads or original["platform"]["threads"])
-    stored.load_weights(agent=experiment.agent, reward=experiment.reward)
+    stored.load_weights(experiment.agent, experiment.reward)
 
     episodes = results.play(experiment)
     metrics = results.held_out_metrics(experiment, episodes)

@@ -54,13 +54,13 @@ def main(overrides: list[str]) -> None:
 
 
 def _compose(overrides: Overrides, origin: StoredRun | None) -> Config:
-    """A task is learned from its own reward alone, unless a curiosity reward is named. A run that
-    starts from another takes that one's agent and camera, unless others are named."""
-    if overrides.get("env.task", "explore") != "explore":
-        overrides = {"reward": "none"} | overrides
+    """A run that starts from another takes its agent and camera, unless others are named."""
     if not origin:
         return compose(overrides)
     config = compose({"agent": origin.result["agent"]} | overrides)
+    if config["reward"]["name"] == "none" and "train.intrinsic_weight" not in overrides:
+        # The critic still expects its old reward, and its errors would steer the policy.
+        config["train"]["intrinsic_weight"] = 0.0
     same_agent = config["agent"]["name"] == origin.result["agent"]
     origin.copy_settings(
         config,
@@ -78,7 +78,7 @@ def _plan(overrides: Overrides, origin: StoredRun | None) -> tuple[Experiment, O
         if experiment.agent.is_scripted:
             name = experiment.config["agent"]["name"]
             raise UsageError(f"agent={name} is scripted, so init_from has no weights to set.")
-        origin.load_weights(agent=experiment.agent)
+        origin.load_weights(experiment.agent)
     if experiment.agent.is_scripted:
         # No reward shapes a scripted agent, so all its runs are one and the same row.
         overrides = {key: value for key, value in overrides.items() if not key.startswith("reward")}

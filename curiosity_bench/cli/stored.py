@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from curiosity_bench.cli.config import Config, Overrides, assign, leaves
 from curiosity_bench.cli.folder import CONFIG, RESULT, read_config, read_result
-from curiosity_bench.errors import UsageError
+from curiosity_bench.contracts import Agent, Reward, UsageError
 from curiosity_bench.training.session import load_checkpoint
 
 CAMERA_KEYS = ("env.frame_size", "env.rgbd_scale", "env.aspect")
@@ -41,10 +41,16 @@ class StoredRun:
             if key in settable and applies(key) and not key.endswith("._target_"):
                 assign(config, key, value)
 
-    def load_weights(self, **modules: nn.Module) -> None:
-        """Into the `agent`, the `reward` or both."""
+    def load_weights(self, agent: Agent, reward: Reward | None = None) -> None:
+        if agent.pretrained_sha256 != self.result.get("pretrained_sha256"):
+            raise UsageError(
+                f"{self.folder.name} was trained with other pretrained weights than this agent "
+                "loads. Check agent.frame.dino."
+            )
         saved = load_checkpoint(self.folder)["trainer"]
-        for part, module in modules.items():
+        for part, module in (("agent", agent), ("reward", reward)):
+            if module is None:
+                continue
             if misfits := _load(module, saved[part]):
                 more = len(misfits) - _NAMED_WEIGHTS
                 named = "; ".join(misfits[:_NAMED_WEIGHTS]) + (f"; and {more} more" * (more > 0))

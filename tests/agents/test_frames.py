@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from curiosity_bench.agents.dino import Dino
 from curiosity_bench.agents.frames import cut_into_patches, plucker_images
@@ -76,11 +77,18 @@ def test_dino_sees_each_frame_and_goal_once_is_not_saved_and_resumes_exactly():
     assert experiment_hash(built) != digest
 
 
-def test_dino_from_a_folder_without_it_or_without_its_package_is_refused(tmp_path, monkeypatch):
+def test_a_missing_foreign_or_damaged_dino_is_refused(tmp_path, monkeypatch):
     with pytest.raises(UsageError, match="cannot load"):
         Dino(str(tmp_path))
     (tmp_path / "config.json").write_text('{"model_type": "vit"}')
     with pytest.raises(UsageError, match="a vit model, not dinov2"):
+        Dino(str(tmp_path))
+    (tmp_path / "config.json").write_text('{"model_type": "dinov2", "num_hidden_layers": 1}')
+    save_file({"layernorm.bias": torch.zeros(768)}, tmp_path / "model.safetensors")
+    with pytest.raises(UsageError, match=r"lacks the weights embeddings\.cls_token"):
+        Dino(str(tmp_path))
+    (tmp_path / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(UsageError, match="cannot load"):
         Dino(str(tmp_path))
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(UsageError, match=r"curiosity_bench\[dino\]"):

@@ -13,6 +13,7 @@ from curiosity_bench.agents.frontier_map import (
     plan_route,
 )
 from curiosity_bench.camera import Camera
+from tests.agents.sequences import part
 from tests.helpers import experiment
 
 INTRINSICS = Camera.from_fov(32, 32, 90, 1).intrinsics()
@@ -44,7 +45,7 @@ def test_the_route_is_the_shortest_in_moves_and_goes_round_walls():
 
 
 @pytest.mark.parametrize("aspect", [1.0, 16 / 9])
-def test_it_covers_far_more_floor_than_bump_and_seldom_touches_anything(aspect):
+def test_it_covers_more_floor_than_bump_and_seldom_touches_anything(aspect):
     def fly(agent):
         settings = "reward=none env.episode_steps=256 env.stagger=false env.train_houses=2"
         built = experiment(f"agent={agent}", f"env.aspect={aspect}", *settings.split())
@@ -58,15 +59,10 @@ def test_it_covers_far_more_floor_than_bump_and_seldom_touches_anything(aspect):
 
 
 def test_its_map_does_not_outlive_an_episode():
-    built = experiment("reward=none", "agent=frontier", "env.protocol=cpu", "train.envs=2")
+    built = experiment("reward=none", "agent=frontier", "train.envs=2")
     first = built.env.reset(seed=0)[0]
     actor = Actor(built.env, built.agent, (), first)
-    inputs = actor.collect(torch.rand(20, 2)).inputs
-    start = type(inputs)(
-        {name: channel[0] for name, channel in inputs.observations.items()},
-        inputs.previous_actions[0],
-        inputs.episode_starts[0],
-    )
+    start = part(actor.collect(torch.rand(20, 2)).inputs, 0)
     used, new = actor.state_dict()["memory"], built.agent.initial_state(2)
     kept = used["map"].clone()
     torch.testing.assert_close(built.agent.step(start, used), built.agent.step(start, new))

@@ -5,6 +5,7 @@ import io
 import json
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ import torch
 
 from curiosity_bench.cli.main import main
 from curiosity_bench.cli.stored import StoredRun
+from curiosity_bench.contracts import UsageError
+from curiosity_bench.envs.drone.protocols import PROTOCOLS
 from tests.agents.sequences import outputs, random_inputs
 from tests.helpers import experiment
 
@@ -30,6 +33,13 @@ def finish(*arguments):
 
 def run(out, settings, *more):
     return finish("run", *QUICK.split(), *settings.split(), *more, f"out={out}")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_held_out_episodes():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(PROTOCOLS, "cpu", replace(PROTOCOLS["cpu"], horizons=(64,)))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +67,8 @@ def test_a_run_starts_with_its_origins_agent_camera_and_weights(explorer, tmp_pa
 def test_fine_tuning_learns_from_the_task_and_records_where_it_began(explorer, picker):
     (folder, result), origin = picker, explorer[1]
     assert (result["reward"], result["primary_metric"], result["apples"]) == ("none", "apples", 2)
-    assert StoredRun(folder).config["train"]["extrinsic_weight"] == 1
+    weights = {"extrinsic_weight": 1, "intrinsic_weight": 0}
+    assert StoredRun(folder).config["train"].items() >= weights.items()
     assert result["policy_sha256"] != origin["policy_sha256"]
     for name in ("reward", "privileged", "steps", "hash", "policy_sha256"):
         assert result["init_from"][name] == origin[name]
@@ -103,6 +114,14 @@ def test_weights_that_do_not_fit_are_refused_by_name(explorer, tmp_path, capsys,
     assert main(["run", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_weights_trained_beside_another_frozen_model_are_refused(explorer):
+    agent = experiment("agent=episodic", "env.frame_size=40").agent
+    StoredRun(explorer[0]).load_weights(agent)
+    agent.pretrained_sha256 = "of a model that the run never used"
+    with pytest.raises(UsageError, match="other pretrained weights"):
+        StoredRun(explorer[0]).load_weights(agent)
 
 
 @pytest.mark.parametrize("agent", ["gru", "lstm", "reactive"])

@@ -12,15 +12,14 @@ env:
   protocol: cpu
 
 sizes:
-  task_weight: {explore: 0.0}  # 1 for the tasks that pay
   ppo:  # the agents that make one token a frame were tuned apart from gru, and share their settings
-    episodic: &tokens {epochs: 3, learning_rate: 1.0e-3, value_weight: 0.15}
+    episodic: &tokens {steps: 450_000, epochs: 3, learning_rate: 1.0e-3, value_weight: 0.15}
     window: *tokens
     lstm: *tokens
     reactive: *tokens
 
 train:
-  steps: 300_000
+  steps: ${oc.select:sizes.ppo.${agent.name}.steps,300_000}
   envs: 32
   rollout_steps: 32
   epochs: ${oc.select:sizes.ppo.${agent.name}.epochs,2}
@@ -30,7 +29,6 @@ train:
   value_weight: ${oc.select:sizes.ppo.${agent.name}.value_weight,0.05}
   gae_lambda: 0.8
   intrinsic_discount: 0.95
-  extrinsic_weight: ${oc.select:sizes.task_weight.${env.task},1.0}
   extrinsic_discount: 0.95
   entropy: {start: 0.04, floor: 0.025, decay: 0.9, decay_steps: 32768}
   uniform_mix: {start: 0.2, fade_from: 0.25, fade_until: 0.5}

@@ -12,7 +12,6 @@ env:
   protocol: paper
 
 sizes:
-  task_weight: {explore: 0.0}  # 1 for the tasks that pay
   agent_features: 768
   agent_memory: 768
   tokens:
@@ -44,7 +43,6 @@ train:
   gae_lambda: 0.97
   standardise_advantages: sequence
   intrinsic_discount: 0.995
-  extrinsic_weight: ${oc.select:sizes.task_weight.${env.task},1.0}
   extrinsic_discount: 0.995
   entropy: {start: 0.1, floor: 0.001, decay: 0.99, decay_steps: 32768}
   uniform_mix: {start: 0.2, fade_from: 0.22727273, fade_until: 0.27272727}  # 25M to 30M steps
