@@ -15,7 +15,7 @@ ROWS = (
 if __name__ == "__main__":
     grid = [f"env=recall reward=none agent={row}" for row in ROWS]
     options = parse_options("cue_recall", __doc__)
-    runs = run_grid(grid, options, also=("parameters",), seeds=range(3))
+    runs = run_grid(grid, options, also=("parameters",), seeds=range(3, 6))
     rows = [
         [f"`{row}`", f"{int(runs[key][0]['parameters']):,}", spread(runs[key], "success")]
         for row, key in zip(ROWS, grid, strict=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from grid import finish, make_row, parse_options, print_rows, run_jobs
 
-SEEDS = range(3)
-EXPLORER = "env=houses reward=3dgs agent=episodic train.steps=300000"
+SEEDS = range(2)
+EXPLORER = "env=houses reward=3dgs agent=episodic"
 TOTAL_STEPS, FINE_TUNING_STEPS = 300_032 + 51_200, 51_200  # whole updates
 EPISODES = "eval.episodes=64"
 # What an agent trains on, and what it is scored on.
@@ -36,8 +36,8 @@ def train_and_score(task: str, settings: str, seed: int, out: str, *more: str) -
 
 
 def from_explorer(seed: int, out: str) -> list[dict]:
-    folder, _ = explorer = run(EXPLORER, seed, out)
-    rows = {"explorer": explorer}
+    folder, _ = run(EXPLORER, seed, out)
+    rows = {}
     for task, (trained_on, scored_on) in TASKS.items():
         if trained_on == scored_on:
             rows[f"{task}, zero-shot"] = finish("eval", str(folder), scored_on, EPISODES)
@@ -66,6 +66,5 @@ if __name__ == "__main__":
     jobs += [(from_scratch, task, seed, options.out) for task in TASKS for seed in SEEDS]
     jobs += [(scripted, agent, options.out) for agent in SCRIPTED]
     runs = run_jobs(operator.call, jobs, options)
-    print_rows(runs, {f"completeness_{steps}": 1 for steps in (256, 512, 1024)} | {"collisions": 0})
     print_rows(runs, {"apples": 1, "apples_256": 1})
     print_rows(runs, {"success": 2, "success_256": 2})

@@ -17,7 +17,7 @@ def test_where_memories_are_compared_sizes_match_and_sequences_outlast_attention
     counts = [parameters(f"env={env}", "budget=cpu", f"agent={agent}") for agent in LEARNED]
     assert max(counts) <= 1.1 * min(counts)
     configs = {agent: compose({"env": env, "agent": agent}) for agent in LEARNED}
-    assert len({config["train"]["rollout_steps"] for config in configs.values()}) == 1
+    assert len({(c["train"]["steps"], c["train"]["rollout_steps"]) for c in configs.values()}) == 1
     episodic, length = configs["episodic"]["agent"], configs["gru"]["train"]["rollout_steps"]
     assert length > episodic["layers"] * episodic["window"]
     assert length > configs["window"]["agent"]["context"]

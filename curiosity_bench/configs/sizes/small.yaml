@@ -8,7 +8,7 @@ tokens:
   width: 32
   heads: 2
   feed_forward: 64
-  branch_scale: 1.0
+  branch_scale: 0.3
   convolutions: []
   patches: 1
   shared_map: true

@@ -13,13 +13,13 @@ env:
 
 sizes:
   ppo:  # the agents that make one token a frame were tuned apart from gru, and share their settings
-    episodic: &tokens {steps: 450_000, epochs: 3, learning_rate: 1.0e-3, value_weight: 0.15}
+    episodic: &tokens {epochs: 3, learning_rate: 1.0e-3, value_weight: 0.15}
     window: *tokens
     lstm: *tokens
     reactive: *tokens
 
 train:
-  steps: ${oc.select:sizes.ppo.${agent.name}.steps,300_000}
+  steps: 300_000
   envs: 32
   rollout_steps: 32
   epochs: ${oc.select:sizes.ppo.${agent.name}.epochs,2}
