@@ -1,6 +1,6 @@
 # @package _global_
-# Laid over the drone's budget when env.task pays. Its rewards are sparse, and at the explorer's
-# learning rate and entropy a fine-tuned agent forgets how to explore.
+# Laid over the drone's budget when env.task pays. Its rewards are sparse, and with the explorer's
+# settings a fine-tuned agent forgets how to explore.
 train:
   extrinsic_weight: 1.0
   extrinsic_discount: 0.98
