@@ -15,7 +15,8 @@ TASKS = {
     "1 apple": ("env.task=apples env.apples=1", "env.task=apples env.apples=5"),
     "image goal": ("env.task=image_goal", "env.task=image_goal"),
 }
-SCRIPTED = "random", "bump", "frontier"
+FROM_SCRATCH = ("5 apples", 0), ("5 apples", 1), ("1 apple", 0), ("image goal", 0)  # with the seed
+SCRIPTED = ("bump",)
 
 
 def run(settings: str, seed: int, out: str, *more: str) -> tuple[Path, dict]:
@@ -37,7 +38,8 @@ def train_and_score(task: str, settings: str, seed: int, out: str, *more: str) -
 
 def from_explorer(seed: int, out: str) -> list[dict]:
     folder, _ = run(EXPLORER, seed, out)
-    rows = {}
+    hidden = "env.task=image_goal", "agent.read_goal=false", EPISODES
+    rows = {"image goal, zero-shot with the goal hidden": finish("eval", str(folder), *hidden)}
     for task, (trained_on, scored_on) in TASKS.items():
         if trained_on == scored_on:
             rows[f"{task}, zero-shot"] = finish("eval", str(folder), scored_on, EPISODES)
@@ -63,7 +65,7 @@ def scripted(agent: str, out: str) -> list[dict]:
 if __name__ == "__main__":
     options = parse_options("transfer", __doc__)
     jobs = [(from_explorer, seed, options.out) for seed in SEEDS]
-    jobs += [(from_scratch, task, seed, options.out) for task in TASKS for seed in SEEDS]
+    jobs += [(from_scratch, task, seed, options.out) for task, seed in FROM_SCRATCH]
     jobs += [(scripted, agent, options.out) for agent in SCRIPTED]
     runs = run_jobs(operator.call, jobs, options)
     print_rows(runs, {"apples": 1, "apples_256": 1})

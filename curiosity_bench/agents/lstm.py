@@ -38,7 +38,7 @@ class LSTMAgent(TokenAgent):
     def remember(
         self, tokens: Tensor, starts: Tensor, goals: Goals | None, state: AgentState
     ) -> tuple[Tensor, AgentState]:
-        if self.goal:
+        if self.goal and goals:
             tokens = self.goal(tokens, goals)
         outputs, states = tokens, []
         for layer, before in zip(self.layers, state["lstm"].unbind(1), strict=True):

@@ -30,4 +30,4 @@ class ReactiveAgent(TokenAgent):
     def remember(
         self, tokens: Tensor, starts: Tensor, goals: Goals | None, state: AgentState
     ) -> tuple[Tensor, AgentState]:
-        return self.layers(self.goal(tokens, goals) if self.goal else tokens), state
+        return self.layers(self.goal(tokens, goals) if self.goal and goals else tokens), state

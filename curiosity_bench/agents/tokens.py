@@ -36,6 +36,7 @@ class TokenSettings:
     heads: Count
     feed_forward: Count  # the hidden width of each block's MLP
     branch_scale: Positive
+    read_goal: bool
     frame: FrameSettings
 
     def __post_init__(self) -> None:
@@ -55,6 +56,7 @@ class TokenAgent(SequenceAgent):
     def __init__(self, specs: Specs, settings: TokenSettings, memory_for: MemoryFor) -> None:
         super().__init__(specs)
         self._memory_for = memory_for
+        self._reads_goal = settings.read_goal and GOAL in specs.channels
         width = settings.width
         self.frames = FrameTokens(specs, settings.frame, settings.sizes)
         self.pretrained_sha256 = self.frames.dino.sha256 if self.frames.dino else None
@@ -78,7 +80,7 @@ class TokenAgent(SequenceAgent):
         actions = inputs.previous_actions if self.sees_previous_action else None
         features = inputs.observations[_FEATURES].flatten(0, 1) if self.frames.dino else None
         tokens = self._encode(inputs.observations[OBSERVATION], actions, features)
-        goals = encode_goals(inputs, self._encode_goals) if GOAL in self.specs.channels else None
+        goals = encode_goals(inputs, self._encode_goals) if self._reads_goal else None
 
         recalled, next_state = self.remember(tokens, starts, goals, state)
         heads = dict.fromkeys(("actor", "critic"), self.output_norm(recalled))

@@ -30,7 +30,7 @@ _NOT_HASHED = (
 )
 
 # Settings that older runs lack, with the value that those ran at. Only another value is hashed.
-_NEUTRAL = {"env.apples": 5}
+_NEUTRAL = {"env.apples": 5, "agent.read_goal": True}
 
 
 def experiment_hash(experiment: Experiment, origin: Mapping[str, Any] | None = None) -> str:

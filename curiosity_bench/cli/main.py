@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
         "overrides",
         nargs="*",
         metavar="KEY=VALUE",
-        help="env, env.*, eval.*, agent.linear_read, threads or out",
+        help="env, env.*, eval.*, agent.linear_read, agent.read_goal, threads or out",
     )
     verb("list", "listing", "show the environments, rewards, agents and budgets")
     return parser

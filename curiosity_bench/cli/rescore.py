@@ -25,7 +25,7 @@ from curiosity_bench.cli.process import prepare_process
 from curiosity_bench.cli.stored import CAMERA_KEYS, StoredRun
 from curiosity_bench.errors import UsageError
 
-_CHANGEABLE = ("env", "eval", "threads", "device", "out", "agent.linear_read")
+_CHANGEABLE = ("env", "eval", "threads", "device", "out", "agent.linear_read", "agent.read_goal")
 
 
 def main(run: str, overrides: list[str]) -> None:
@@ -70,8 +70,8 @@ def _reopen(stored: StoredRun, overrides: Overrides) -> Config:
     for key in overrides:
         if key not in _CHANGEABLE and key.split(".")[0] not in _CHANGEABLE:
             raise UsageError(
-                f"eval cannot change {key}; only env, env.*, eval.*, agent.linear_read, threads "
-                "and out."
+                f"eval cannot change {key}; only env, env.*, eval.*, agent.linear_read, "
+                "agent.read_goal, threads and out."
             )
     config = compose(choices(stored.config) | overrides)
     same_env = config["env"]["name"] == stored.config["env"]["name"]

@@ -77,6 +77,12 @@ def test_a_goal_matters_throughout_its_own_episode_and_in_no_other(agent):
     assert steps_moved_by(agent, inputs, "goal", slice(3, 10)) == list(range(3, 10))
 
 
+@pytest.mark.parametrize("agent", ["reactive", "lstm", "window", "episodic"])
+def test_a_goal_can_be_hidden(agent):
+    agent = scrambled(agent, GOAL, "agent.read_goal=false")
+    assert not steps_moved_by(agent, random_inputs(3, 1, with_goal=True), "goal", slice(None))
+
+
 @pytest.mark.parametrize("agent", LEARNED)
 def test_only_reactive_ignores_the_previous_action(agent):
     built, inputs = scrambled(agent), random_inputs(3, 1)

@@ -2,6 +2,7 @@ width: ${sizes.tokens.width}
 heads: ${sizes.tokens.heads}
 feed_forward: ${sizes.tokens.feed_forward}
 branch_scale: ${sizes.tokens.branch_scale}
+read_goal: true
 frame:
   convolutions: ${sizes.tokens.convolutions}
   patches: ${sizes.tokens.patches}  # along each side of an image
