@@ -16,7 +16,7 @@ TASKS = {
     "image goal": ("env.task=image_goal", "env.task=image_goal"),
 }
 FROM_SCRATCH = ("5 apples", 0), ("5 apples", 1), ("1 apple", 0), ("image goal", 0)  # with the seed
-SCRIPTED = ("bump",)
+SCRIPTED = "random", "bump"
 
 
 def run(settings: str, seed: int, out: str, *more: str) -> tuple[Path, dict]:
