@@ -26,7 +26,7 @@ def fly(built, actions, places=None):
     """The rollout of one episode in which every drone takes the same actions."""
     env = built.env
     env.reset(seed=0)
-    for flight, place in zip(env._flights, places or [], strict=False):
+    for (flight, *_), place in zip(env._current, places or [], strict=False):
         flight.path[0] = place
     frames = [env.step(np.full(env.num_envs, action))[0] for action in [PAUSE, *actions]]
     channels = {name: torch.tensor(np.array([f[name] for f in frames])) for name in frames[0]}
