@@ -2,9 +2,9 @@
 
 import gymnasium
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
-for _title in ("Maze", "MiniGrid", "Atari", "Houses", "Scenes", "HM3D"):
+for _title in ("Maze", "MiniGrid", "Atari", "Houses", "Scenes", "HM3D", "Gibson"):
     gymnasium.register(
         f"curiosity_bench/{_title}-v0",
         "curiosity_bench.cli.gymnasium_ids:SingleEnv",

@@ -130,6 +130,9 @@ class Environment(VectorEnv, ABC):
     metrics: tuple[Metric, ...]
     """The first is the primary metric."""
 
+    held_out_count: int | None = None
+    """How many held-out episodes it has, if they are a fixed list."""
+
     def __init__(self, num_envs: int, specs: Specs) -> None:
         self.num_envs = num_envs
         self.specs = specs
@@ -140,6 +143,9 @@ class Environment(VectorEnv, ABC):
 
     def provenance(self) -> Provenance:
         return Provenance()
+
+    def check(self, held_out_episodes: int, will_train: bool) -> None:
+        """Raise a `UsageError` now for what would otherwise fail late in a run. It may reset."""
 
     @abstractmethod
     def state_dict(self) -> dict[str, Any] | None:

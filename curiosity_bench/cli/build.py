@@ -3,8 +3,9 @@
 import functools
 import inspect
 import pkgutil
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
@@ -76,12 +77,21 @@ class Experiment:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.settings = _check(RunSettings, {f.name: config[f.name] for f in fields(RunSettings)})
+        values = {field.name: config[field.name] for field in fields(RunSettings)}
+        wants_all = config["eval"]["episodes"] == "all"
+        if wants_all:
+            values["eval"] = config["eval"] | {"episodes": sys.maxsize}
+        self.settings = _check(RunSettings, values)
         self.stream = _check(
             IntrinsicStream, config["reward"].get("stream", {}), "reward", "stream"
         )
         self.seeds = Seeds.from_run_seed(self.settings.seed)
         self.env = self.make_env(self.settings.train.envs)
+        if listed := self.env.held_out_count:  # going round would count some episodes twice
+            config["eval"]["episodes"] = min(self.settings.eval.episodes, listed)
+            self.settings = replace(self.settings, eval=_check(EvalSettings, config["eval"]))
+        elif wants_all:
+            raise UsageError("eval.episodes=all needs a list of episodes. Set env.episodes.")
         self._check_pairing("agent")
         with RandomStream(self.seeds.agent):
             self.agent: Agent = _construct(config, "agent", self.env.specs)

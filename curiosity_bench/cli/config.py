@@ -18,13 +18,13 @@ Config = dict[str, Any]
 Overrides = dict[str, str]
 
 GROUPS = ("env", "reward", "agent", "budget")
-PATH_KEYS = ("out", "init_from", "env.root", "env.map")
+PATH_KEYS = ("out", "init_from", "env.root", "env.episodes", "env.map")
 _CONFIGS = Path(__file__).parents[1] / "configs"
 _NO_HM3D = """\
 NOTICE: neither env.root nor HM3D_ROOT is set, so this run uses the GENERATED HOUSES, not HM3D,
 and is recorded as env=houses. HM3D is licensed and cannot ship with this package. To use it, ask
-for access at https://matterport.com/habitat-matterport-3d-research-dataset, unpack the
-hm3d-train-glb and hm3d-val-glb archives in one folder, and set HM3D_ROOT to that folder."""
+for access at https://matterport.com/habitat-matterport-3d-research-dataset, download the
+train and val splits under one folder, and set HM3D_ROOT to that folder."""
 
 
 def options(group: str) -> list[str]:
@@ -62,6 +62,8 @@ def parse_overrides(arguments: Sequence[str]) -> Overrides:
             unquoted = value[1:-1] if value[0] == value[-1] in "'\"" else value
             value = str(Path(unquoted).expanduser().absolute())
         overrides[key] = value.strip("'\"") if key == "env.task" else value
+    if overrides.get("env.episodes", "null") != "null":
+        overrides.setdefault("eval.episodes", "all")
     return overrides
 
 
@@ -71,6 +73,8 @@ def find_hm3d(overrides: Overrides) -> Overrides:
         return overrides
     if root := os.environ.get("HM3D_ROOT"):
         return overrides | parse_overrides([f"env.root={root}"])
+    if overrides.get("env.episodes", "null") != "null":
+        raise UsageError("env.episodes needs the scenes that it names. Set env.root or HM3D_ROOT.")
     notice(_NO_HM3D)
     hm3d, houses = (dict(leaves(_hydra({"env": name}))) for name in ("hm3d", "houses"))
     kept = {key: value for key, value in overrides.items() if key in houses or key not in hm3d}

@@ -27,10 +27,17 @@ _NOT_HASHED = (
     "threads",
     "train.checkpoint_seconds",
     "eval.video_steps",
+    "env.skip",  # the scenes that remain are hashed
+    "env.checked_scenes",
 )
 
 # Settings that older runs lack, with the value that those ran at. Only another value is hashed.
-_NEUTRAL = {"env.apples": 5, "agent.read_goal": True}
+NEUTRAL = {
+    "env.apples": 5,
+    "agent.read_goal": True,
+    "env.indoors": False,
+    "env.back_faces": "culled",
+}
 
 
 def experiment_hash(experiment: Experiment, origin: Mapping[str, Any] | None = None) -> str:
@@ -41,7 +48,7 @@ def experiment_hash(experiment: Experiment, origin: Mapping[str, Any] | None = N
         for key, value in leaves(experiment.config)
         if key not in _NOT_HASHED
         and not key.endswith("._target_")
-        and (key, value) not in _NEUTRAL.items()
+        and (key, value) not in NEUTRAL.items()
     }
     if origin:
         settings["init_from"] = origin["policy_sha256"]

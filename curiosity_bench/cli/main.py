@@ -46,6 +46,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KEY=VALUE",
         help="env, env.*, eval.*, agent.linear_read, agent.read_goal, threads or out",
     )
+    export = verb("export", "export", "save a held-out episode's splat model as a 3DGS .ply")
+    export.add_argument("run", metavar="RUN", help="a run folder")
+    export.add_argument("file", metavar="FILE.ply")
+    export.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="env, env.*, reward, reward.* or threads"
+    )
+    export.add_argument("--episode", type=int, default=0, help="which held-out one (default: 0)")
     verb("list", "listing", "show the environments, rewards, agents and budgets")
     return parser
 

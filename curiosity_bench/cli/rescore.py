@@ -5,14 +5,7 @@ from pathlib import Path
 
 from curiosity_bench.cli import results
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.config import (
-    Config,
-    Overrides,
-    choices,
-    compose,
-    find_hm3d,
-    parse_overrides,
-)
+from curiosity_bench.cli.config import find_hm3d, parse_overrides
 from curiosity_bench.cli.display import notice, show_metrics
 from curiosity_bench.cli.folder import (
     experiment_hash,
@@ -22,8 +15,7 @@ from curiosity_bench.cli.folder import (
     writing_to,
 )
 from curiosity_bench.cli.process import prepare_process
-from curiosity_bench.cli.stored import CAMERA_KEYS, StoredRun
-from curiosity_bench.errors import UsageError
+from curiosity_bench.cli.stored import StoredRun
 
 _CHANGEABLE = ("env", "eval", "threads", "device", "out", "agent.linear_read", "agent.read_goal")
 
@@ -31,10 +23,11 @@ _CHANGEABLE = ("env", "eval", "threads", "device", "out", "agent.linear_read", "
 def main(run: str, overrides: list[str]) -> None:
     stored, arguments = StoredRun(run), find_hm3d(parse_overrides(overrides))
     source, original = stored.folder, stored.result
-    experiment = Experiment(_reopen(stored, arguments))
+    experiment = Experiment(stored.reopen(arguments, "eval", _CHANGEABLE))
     prepare_process(experiment.settings.threads or original["platform"]["threads"])
     stored.load_weights(experiment.agent, experiment.reward)
 
+    results.check(experiment, will_train=False)
     episodes = results.play(experiment)
     metrics = results.held_out_metrics(experiment, episodes)
     show_metrics(metrics)
@@ -64,22 +57,3 @@ def main(run: str, overrides: list[str]) -> None:
         write_result(folder, result)
     results.warn_of_training_scenes(result)
     print(folder)
-
-
-def _reopen(stored: StoredRun, overrides: Overrides) -> Config:
-    for key in overrides:
-        if key not in _CHANGEABLE and key.split(".")[0] not in _CHANGEABLE:
-            raise UsageError(
-                f"eval cannot change {key}; only env, env.*, eval.*, agent.linear_read, "
-                "agent.read_goal, threads and out."
-            )
-    config = compose(choices(stored.config) | overrides)
-    same_env = config["env"]["name"] == stored.config["env"]["name"]
-
-    def applies(key: str) -> bool:
-        if key == "env.apples":
-            return overrides.get("env.task", "apples") == "apples"
-        return same_env or not key.startswith("env.") or key in (*CAMERA_KEYS, "env.task")
-
-    stored.copy_settings(config, overrides, applies)
-    return config

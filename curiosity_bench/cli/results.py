@@ -24,7 +24,15 @@ from curiosity_bench.nn.digest import weights_digest
 from curiosity_bench.seeding import RandomStream
 
 _MAPPED_EPISODES = 6
+_DATASETS = ("hm3d", "gibson")
 _PACKAGES = {"torch", "numpy", "numba", "scipy", "gymnasium", "embreex", "trimesh", "pillow"}
+
+
+def check(experiment: Experiment, will_train: bool) -> None:
+    with RandomStream(experiment.seeds.evaluation):
+        env = experiment.make_env(torch.get_num_threads())
+        env.check(experiment.settings.eval.episodes, will_train)
+        env.close()
 
 
 def play(experiment: Experiment) -> list[Episode]:
@@ -91,12 +99,19 @@ def current_commit() -> str | None:
         return None
 
 
+def _marks(scenes: list[str], by_name: bool) -> set[str]:
+    """A scene from a file is `name@digest`. A copy shares its digest, and in a dataset another
+    format of the same place shares its name."""
+    return {mark for scene in scenes for mark in scene.rsplit("@", 1)[0 if by_name else -1 :]}
+
+
 def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> dict[str, Any]:
     """The fields of a result that say what was scored, and how."""
     provenance, agent, reward = experiment.provenance, experiment.agent, experiment.reward
     # Episode i is in scene i, going round.
-    scored_on = provenance.held_out_scenes[: experiment.settings.eval.episodes]
+    scored_on = list(dict.fromkeys(provenance.held_out_scenes[: experiment.settings.eval.episodes]))
     trained_on = list(dict.fromkeys(trained_on))
+    by_name = experiment.config["env"]["name"] in _DATASETS
     return {
         **choices(experiment.config),
         "noise": experiment.config["env"].get("noise", "none"),
@@ -107,7 +122,7 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
         "protocol": provenance.protocol,
         "protocol_version": provenance.protocol_version,
         "held_out_episodes": experiment.settings.eval.episodes,
-        "scored_on_training_scenes": not set(scored_on).isdisjoint(trained_on),
+        "scored_on_training_scenes": bool(_marks(scored_on, by_name) & _marks(trained_on, by_name)),
         "privileged": {"reward": list(reward.needs), "agent": list(agent.needs)},
         "novelty": reward.novelty,
         "parameters": sum(parameter.numel() for parameter in agent.parameters()),
@@ -115,5 +130,5 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
         "pretrained_sha256": agent.pretrained_sha256,
         "commit": current_commit(),
         "platform": current_platform(experiment.env),
-        "scenes": {"train": trained_on, "held_out": list(scored_on)},
+        "scenes": {"train": trained_on, "held_out": scored_on},
     }

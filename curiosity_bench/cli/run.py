@@ -15,9 +15,11 @@ from curiosity_bench.cli.config import (
 )
 from curiosity_bench.cli.display import notice, progress_bar, show_metrics
 from curiosity_bench.cli.folder import (
+    CONFIG,
     RESULT,
     experiment_hash,
     folder_name,
+    read_config,
     read_result,
     write_config,
     write_result,
@@ -29,14 +31,26 @@ from curiosity_bench.errors import UsageError
 from curiosity_bench.training.session import CHECKPOINT, Record, load_checkpoint, train
 from curiosity_bench.training.trainer import Trainer
 
+_FORMER_DEFAULTS = {
+    "scenes": {"env.indoors": "false"},
+    "hm3d": {"env.indoors": "false", "env.up": "z"},
+}
+
 
 def main(overrides: list[str]) -> None:
     arguments = find_hm3d(parse_overrides(overrides))
     has_origin = arguments.get("init_from", "null") != "null"
     origin = StoredRun(arguments["init_from"]) if has_origin else None
     experiment, arguments = _plan(arguments, origin)
-    digest = experiment_hash(experiment, origin.result if origin else None)
-    folder = Path(experiment.settings.out) / folder_name(experiment, digest)
+    digest, folder = _locate(experiment, origin)
+    if not folder.exists() and (defaults := _former_defaults(experiment, folder)):
+        former = _plan(defaults | arguments | {"out": experiment.settings.out}, origin)
+        if _locate(former[0], origin)[1].exists():
+            (experiment, arguments), (digest, folder) = former, _locate(former[0], origin)
+            notice("Version 0.3 began this run, so it keeps that version's env.indoors=false.")
+    if not (folder / RESULT).exists():
+        prepare_process(experiment.settings.threads)
+        results.check(experiment, will_train=experiment.settings.train.steps > 0)
     with writing_to(folder):
         if (folder / RESULT).exists():
             notice("This run is already finished. Delete its folder to run it again.")
@@ -51,6 +65,19 @@ def main(overrides: list[str]) -> None:
     results.warn_of_training_scenes(result)
     show_metrics(result["metrics"])
     print(folder)
+
+
+def _locate(experiment: Experiment, origin: StoredRun | None) -> tuple[str, Path]:
+    digest = experiment_hash(experiment, origin.result if origin else None)
+    return digest, Path(experiment.settings.out) / folder_name(experiment, digest)
+
+
+def _former_defaults(experiment: Experiment, folder: Path) -> Overrides:
+    """Those that have changed, if a run beside `folder` is old enough to have had them."""
+    defaults = _FORMER_DEFAULTS.get(experiment.config["env"]["name"], {})
+    alike = folder.parent.glob(f"{folder_name(experiment, '*')}/{CONFIG}") if defaults else ()
+    is_old = any("indoors" not in read_config(path.parent)["env"] for path in alike)
+    return defaults if is_old else {}
 
 
 def _compose(overrides: Overrides, origin: StoredRun | None) -> Config:

@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from curiosity_bench.cli.config import Config, Overrides, assign, leaves
-from curiosity_bench.cli.folder import CONFIG, RESULT, read_config, read_result
+from curiosity_bench.cli.config import Config, Overrides, assign, choices, compose, leaves
+from curiosity_bench.cli.folder import CONFIG, NEUTRAL, RESULT, read_config, read_result
 from curiosity_bench.contracts import Agent, Reward, UsageError
 from curiosity_bench.training.session import load_checkpoint
 
@@ -37,9 +37,32 @@ class StoredRun:
     ) -> None:
         """Its settings over today's defaults, so that it outlives new keys and moved code."""
         settable = dict(leaves(config)).keys() - overrides.keys()
-        for key, value in leaves(self.config):
+        stored = dict(leaves(self.config))
+        if config["env"]["name"] == self.config["env"]["name"]:
+            stored = NEUTRAL | stored
+        for key, value in stored.items():
             if key in settable and applies(key) and not key.endswith("._target_"):
                 assign(config, key, value)
+
+    def reopen(self, overrides: Overrides, verb: str, changeable: tuple[str, ...]) -> Config:
+        """Its config with `overrides`, which may set only `changeable` and the keys under them."""
+        for key in overrides:
+            if key not in changeable and key.split(".")[0] not in changeable:
+                raise UsageError(
+                    f"{verb} cannot change {key}; only {', '.join(changeable)} and their keys."
+                )
+        config = compose(choices(self.config) | overrides)
+        replaced = [g for g in ("env", "reward") if config[g]["name"] != self.config[g]["name"]]
+
+        def applies(key: str) -> bool:
+            if key == "env.apples":
+                return overrides.get("env.task", "apples") == "apples"
+            if key in ("env.episodes", "env.skip") and "env.root" in overrides:
+                return False
+            return key.split(".")[0] not in replaced or key in (*CAMERA_KEYS, "env.task")
+
+        self.copy_settings(config, overrides, applies)
+        return config
 
     def load_weights(self, agent: Agent, reward: Reward | None = None) -> None:
         if agent.pretrained_sha256 != self.result.get("pretrained_sha256"):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from curiosity_bench.acting import Actor
-from curiosity_bench.contracts import Agent, Environment, EpisodeMap
+from curiosity_bench.contracts import Agent, Environment, EpisodeMap, Rollout
 
 _BATCH = 8
 
@@ -23,12 +23,16 @@ class Episode:
     map: EpisodeMap | None
 
 
+def _draws(number: int, seed: int) -> np.random.Generator:
+    return np.random.default_rng([number, seed])
+
+
 def _play(env: Environment, agent: Agent, numbers: Sequence[int], seed: int) -> list[Episode]:
     """Actions are sampled from the policy alone. Each episode has its own draws, so it goes the
     same way whichever others are played."""
     first, _ = env.reset(seed=seed, options={"held_out": numbers})
     actor = Actor(env, agent, (), first, bootstrap=False)
-    generators = [np.random.default_rng([number, seed]) for number in numbers]
+    generators = [_draws(number, seed) for number in numbers]
     actions: list[list[int]] = []
     finished: dict[int, Episode] = {}
     while len(finished) < len(numbers):
@@ -51,3 +55,13 @@ def play_held_out(
         env = make_env(len(numbers))
         yield _play(env, agent, numbers, seed)
         env.close()
+
+
+def record_held_out(
+    env: Environment, agent: Agent, needs: Sequence[str], number: int, seed: int
+) -> Rollout:
+    """One whole episode, as a reward with these `needs` reads it. `env` holds one environment."""
+    (episode,) = _play(env, agent, [number], seed)
+    first, _ = env.reset(seed=seed, options={"held_out": [number]})
+    draws = torch.from_numpy(_draws(number, seed).random((len(episode.actions), 1)))
+    return Actor(env, agent, needs, first, bootstrap=False).collect(draws).rollout

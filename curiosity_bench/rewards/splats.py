@@ -113,6 +113,10 @@ class SplatReward(Reward):
     def prediction(self, state: list[Any], index: int) -> Tensor:
         return state[index]["prediction"]
 
+    def gaussians(self, state: list[Any], index: int) -> Tensor:
+        """One environment's parameters, [G, 11 + 3K], in the world."""
+        return state[index]["model"]["parameters"]
+
     def _follow(
         self, rollout: Rollout, index: int, state: EpisodeState | None
     ) -> tuple[Tensor, EpisodeState]:

@@ -43,6 +43,12 @@ _POWERS = np.array([term[1:4] for term in _TERMS])
 _COEFFICIENTS = np.array([term[4] for term in _TERMS])
 
 
+def half_turn_signs() -> np.ndarray:
+    """[16]: what half a turn about x multiplies each harmonic by."""
+    monomials = ["", *(next(iter(polynomial)) for _, polynomial in _POLYNOMIALS)]
+    return np.array([(-1) ** (len(term) - term.count("x")) for term in monomials], np.float32)
+
+
 @inlined
 def _monomial(unit: Vector, x: int, y: int, z: int) -> float:
     return unit[0] ** max(x, 0) * unit[1] ** max(y, 0) * unit[2] ** max(z, 0)

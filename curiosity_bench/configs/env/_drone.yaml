@@ -5,4 +5,4 @@ defaults:
 noise: none
 task: explore  # or apples, or image_goal
 apples: 5
-simulator: embree
+simulator: embree  # or habitat

@@ -2,6 +2,5 @@ defaults:
   - scenes
   - _self_
 
-_target_: curiosity_bench.envs.drone.scene_files.HM3DEnv
+_target_: curiosity_bench.envs.drone.scans.env.HM3DEnv
 name: hm3d
-up: z

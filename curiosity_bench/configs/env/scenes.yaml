@@ -2,10 +2,15 @@ defaults:
   - _drone
   - _self_
 
-_target_: curiosity_bench.envs.drone.scene_files.ScenesEnv
+_target_: curiosity_bench.envs.drone.scans.env.ScenesEnv
 name: scenes
 root: null
+episodes: null  # a file of held-out episodes
+skip: []  # names of scenes to leave out
 up: auto
 scale: 1.0
 texture_size: 512
+indoors: true
+back_faces: culled  # or white
+checked_scenes: ${oc.select:sizes.checked_scenes,null}  # loaded before training; null: all
 episodes_per_scene: 8  # loading a scan takes as long as several episodes

@@ -5,10 +5,12 @@ from scipy.spatial.distance import cdist
 
 from curiosity_bench.camera import Camera
 from curiosity_bench.contracts import EpisodeMap, UsageError
+from curiosity_bench.envs.drone.body import Place
 from curiosity_bench.envs.drone.collision import Obstacles
 from curiosity_bench.envs.drone.flight import Flight
 from curiosity_bench.envs.drone.floor_map import GREEN, RED, floor_map, marked_floor
 from curiosity_bench.envs.drone.protocols import Protocol
+from curiosity_bench.envs.drone.scene import FixedEpisode
 from curiosity_bench.envs.drone.sight import in_sight
 from curiosity_bench.envs.drone.tasks import EARLY, Task
 from curiosity_bench.kernels import brief
@@ -53,6 +55,14 @@ def place_apples(flight: Flight, count: int, rng: np.random.Generator) -> np.nda
     return np.insert(placed, 1, height, axis=1)
 
 
+def fixed_apples(flight: Flight, episode: FixedEpisode) -> np.ndarray:
+    centres = np.asarray(episode.apples) - flight.scene.offset
+    for number, (x, y, z) in enumerate(centres):
+        if abs(y - flight.storey.height) >= _REACH or not flight.storey.holds(Place(x, z, 0)):
+            raise UsageError(f"{episode.label}: apple {number} is outside the start's storey.")
+    return centres
+
+
 @brief
 def paint_apples(
     colour: np.ndarray, depth: np.ndarray, camera: Camera, centres: np.ndarray
@@ -82,10 +92,10 @@ def paint_apples(
 class Apples(Task):
     """Apples are no obstacles, and the episode goes on after the last."""
 
-    def __init__(self, flight: Flight, count: int, rng: np.random.Generator) -> None:
+    def __init__(self, flight: Flight, centres: np.ndarray) -> None:
         super().__init__(flight)
-        self.centres = place_apples(flight, count, rng)
-        self._picked_at = np.full(count, np.inf)
+        self.centres = centres
+        self._picked_at = np.full(len(centres), np.inf)
 
     @property
     def remaining(self) -> np.ndarray:

@@ -80,6 +80,9 @@ class Obstacles:
         from_above = self._triangles[:, :, ::2]
         self._boxes = np.hstack([from_above.min(1), from_above.max(1)])  # [F, 4]
 
-    def block(self, start: tuple[float, float], end: tuple[float, float]) -> bool:
+    def block(
+        self, start: tuple[float, float], end: tuple[float, float], radius: float | None = None
+    ) -> bool:
+        """`radius` is that of a smaller sphere."""
         path = (start[0], self._height, start[1]), (end[0], self._height, end[1])
-        return _sweep(self._triangles, self._boxes, *path, self._radius)
+        return _sweep(self._triangles, self._boxes, *path, radius or self._radius)

@@ -21,9 +21,10 @@ from curiosity_bench.contracts import (
 from curiosity_bench.envs.drone import apples, image_goal
 from curiosity_bench.envs.drone.body import ACTIONS, HFOV, Place, intended_motions
 from curiosity_bench.envs.drone.flight import Flight
+from curiosity_bench.envs.drone.habitat import renderer as habitat
 from curiosity_bench.envs.drone.protocols import PROTOCOL_VERSION, PROTOCOLS
 from curiosity_bench.envs.drone.rays import embree_device
-from curiosity_bench.envs.drone.scene import SceneSet, Split
+from curiosity_bench.envs.drone.scene import FixedEpisode, SceneSet, Split
 from curiosity_bench.envs.drone.screens import PATCHES, paint_screens
 from curiosity_bench.envs.drone.tasks import Exploring, Task
 from curiosity_bench.envs.seeded import NOISE, Frame, SeededEnv, Step, stack_frames
@@ -32,6 +33,7 @@ from curiosity_bench.ranges import Count, Positive
 
 _VIDEO_WIDTH = 256
 _USUAL_APPLES = 5
+_SPARE_HABITAT_SCENES = 4
 # Tags that keep the random streams apart.
 _SCENE, _START, _HELD_OUT_START, _SURFACE, _TASK = range(5)
 
@@ -48,7 +50,7 @@ class DroneSettings:
     noise: Literal["none", "tv", "remote"]
     task: Literal["explore", "apples", "image_goal"]
     apples: Annotated[int, Field(ge=1, le=100)]
-    simulator: Literal["embree"]
+    simulator: Literal["embree", "habitat"]
 
     def __post_init__(self) -> None:
         if self.apples != _USUAL_APPLES and self.task != "apples":
@@ -75,6 +77,12 @@ class DroneEnv(SeededEnv):
 
     def __init__(self, num_envs: int, scenes: SceneSet, settings: DroneSettings) -> None:
         embree_device()
+        self._facts: dict[str, str | int] = {"simulator": settings.simulator, "task": settings.task}
+        if settings.simulator == "habitat":
+            self._facts["simulator_version"] = habitat.connect().version
+        if settings.task == "apples":
+            self._facts["apples"] = settings.apples
+        self.held_out_count = len(scenes.episodes) or None
         size, rgbd_size = settings.frame_size, settings.frame_size * settings.rgbd_scale
         channels: dict[str, spaces.Box] = {
             OBSERVATION: spaces.Box(0, 255, (size, size, 3), np.uint8),
@@ -105,17 +113,20 @@ class DroneEnv(SeededEnv):
         self._current: list[_Episode] = []
 
     def provenance(self) -> Provenance:
-        settings = self._settings
-        facts: dict[str, str | int] = {"simulator": settings.simulator, "task": settings.task}
-        if settings.task == "apples":
-            facts["apples"] = settings.apples
         return Provenance(
-            protocol=settings.protocol,
+            protocol=self._settings.protocol,
             protocol_version=PROTOCOL_VERSION,
             train_scenes=self._scenes.identities("train"),
             held_out_scenes=self._scenes.identities("held_out"),
-            facts=facts,
+            facts=self._facts | dict(self._scenes.facts),
         )
+
+    def check(self, held_out_episodes: int, will_train: bool) -> None:
+        if will_train:
+            self._scenes.check_training_scenes()
+        for first in range(0, held_out_episodes, self.num_envs):
+            numbers = [min(first + index, held_out_episodes - 1) for index in range(self.num_envs)]
+            self.reset(options={"held_out": numbers})
 
     def _start_all(self) -> Frame:
         self._current = thread_map(self._begin, range(self.num_envs))
@@ -155,18 +166,29 @@ class DroneEnv(SeededEnv):
                 task.arrive(step)
 
     def _begin(self, index: int) -> _Episode:
-        flight, rng = self._take_off(index), np.random.default_rng(self._episode_key(_TASK, index))
+        listed, fixed = self._scenes.episodes, None
+        if listed and self._held_out is not None:
+            fixed = listed[self._held_out[index] % len(listed)]
+        flight = self._take_off(index, fixed)
+        rng = np.random.default_rng(self._episode_key(_TASK, index))
         constants = {"intrinsics": self._camera.intrinsics()}
         task: Task = Exploring(flight)
         if self._settings.task == "apples":
-            task = apples.Apples(flight, self._settings.apples, rng)
+            if fixed:
+                centres = apples.fixed_apples(flight, fixed)
+            else:
+                centres = apples.place_apples(flight, self._settings.apples, rng)
+            task = apples.Apples(flight, centres)
         elif self._settings.task == "image_goal":
-            task = image_goal.ImageGoal(flight, rng)
-            colour, _ = flight.scene.renderer.render(self._camera, task.goal.pose)
-            constants[GOAL] = self._shrink(colour)
+            if fixed and fixed.goal:
+                goal = image_goal.fixed_goal(flight, fixed.goal, fixed.label)
+            else:
+                goal = image_goal.choose_goal(flight, rng)
+            task = image_goal.ImageGoal(flight, goal)
+            constants[GOAL] = self._shrink(flight.simulator.render(self._camera, goal.pose)[0])
         return _Episode(flight, task, constants)
 
-    def _take_off(self, index: int) -> Flight:
+    def _take_off(self, index: int, fixed: FixedEpisode | None) -> Flight:
         split: Split = "train" if self._held_out is None else "held_out"
         if self._held_out is None:
             episode = self._episodes[index]
@@ -178,8 +200,12 @@ class DroneEnv(SeededEnv):
             number = self._held_out[index] % self._scenes.size(split)
             rng = np.random.default_rng([_HELD_OUT_START, self._held_out[index]])
         scene = self._scenes.load(split, number)
-        storey, start = scene.draw_start(rng)
-        return Flight(scene, storey, [start])
+        storey, start = scene.fixed_start(fixed) if fixed else scene.draw_start(rng)
+        flight = Flight(scene, storey, [start])
+        if self._settings.simulator == "habitat":
+            keep = self.num_envs + _SPARE_HABITAT_SCENES
+            flight.other_simulator = habitat.HabitatRenderer(scene, keep)
+        return flight
 
     def _time_limit(self, index: int) -> int:
         if self._held_out is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from curiosity_bench.camera import Camera
 from curiosity_bench.envs.drone.body import Place
+from curiosity_bench.envs.drone.renderer import Simulator
 from curiosity_bench.envs.drone.scene import Scene
 from curiosity_bench.envs.drone.storeys import Storey
 
@@ -17,9 +18,15 @@ class Flight:
     scene: Scene
     storey: Storey
     path: list[Place]  # the start, then the place after each step
+    other_simulator: Simulator | None = None
     collisions: int = 0
     contact: bool = False  # the last step was refused
     _last_view: dict = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def simulator(self) -> Simulator:
+        """It draws all frames. Contact, starts and the tasks' rules never depend on it."""
+        return self.other_simulator or self.scene.renderer
 
     @property
     def steps(self) -> int:
@@ -33,7 +40,7 @@ class Flight:
         again."""
         key = camera, self.path[-1]
         if key not in self._last_view:
-            self._last_view = {key: self.scene.renderer.render(camera, self.pose())}
+            self._last_view = {key: self.simulator.render(camera, self.pose())}
         colour, depth = self._last_view[key]
         return colour.copy(), depth.copy()
 

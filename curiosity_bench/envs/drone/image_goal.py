@@ -9,6 +9,7 @@ from curiosity_bench.envs.drone.body import Place
 from curiosity_bench.envs.drone.flight import Flight
 from curiosity_bench.envs.drone.floor_map import GREEN, RED, floor_map, marked_floor
 from curiosity_bench.envs.drone.protocols import PAPER_CAMERA, Protocol
+from curiosity_bench.envs.drone.scene import FloorPose
 from curiosity_bench.envs.drone.sight import in_sight
 from curiosity_bench.envs.drone.tasks import EARLY, Task
 
@@ -35,8 +36,9 @@ def _is_telling(colour: np.ndarray, depth: np.ndarray) -> bool:
 class Goal:
     """A view, and the surface points in it."""
 
-    def __init__(self, flight: Flight, place: Place) -> None:
-        self.place, self.pose = place, place.pose(flight.storey.height)
+    def __init__(self, flight: Flight, place: Place, height: float | None = None) -> None:
+        self.place = place
+        self.pose = place.pose(flight.storey.height if height is None else height)
         self._flight = flight
         colour, depth = flight.scene.renderer.render(_CAMERA, self.pose)
         self.is_telling = _is_telling(colour, depth)
@@ -45,6 +47,7 @@ class Goal:
         down = (rows + 0.5 - _CAMERA.cy) / _CAMERA.fy
         ahead = np.stack([right, down, np.ones(len(rows))], 1) * depth[rows, columns, None]
         self._points = ahead @ self.pose[:3, :3].T + self.pose[:3, 3]
+        self.is_blank = not len(rows)
         self.has_points = len(rows) >= _MIN_POINT_SHARE * depth.size
 
     def is_reached(self, place: Place) -> bool:
@@ -71,10 +74,18 @@ def choose_goal(flight: Flight, rng: np.random.Generator) -> Goal:
     raise UsageError(f"{flight.scene.name} has no view for a goal 1 m or more from the start.")
 
 
+def fixed_goal(flight: Flight, pose: FloorPose, label: str) -> Goal:
+    place, height = flight.scene.place_of(pose)
+    goal = Goal(flight, place, height)
+    if goal.is_blank or abs(height - flight.storey.height) > 0.5 or not flight.storey.holds(place):
+        raise UsageError(f"{label}: the goal is outside the start's storey, or shows nothing.")
+    return goal
+
+
 class ImageGoal(Task):
-    def __init__(self, flight: Flight, rng: np.random.Generator) -> None:
+    def __init__(self, flight: Flight, goal: Goal) -> None:
         super().__init__(flight)
-        self.goal = choose_goal(flight, rng)
+        self.goal = goal
         self._is_reached = False
 
     def arrive(self, step: int) -> tuple[float, bool]:

@@ -1,6 +1,8 @@
 """RGB-D images of a mesh, with Habitat's conventions: unlit, back faces culled, planar depth,
 and black at depth 0 where nothing is hit."""
 
+from typing import Protocol
+
 import numpy as np
 
 from curiosity_bench.camera import Camera
@@ -87,15 +89,24 @@ def _shade(
     return image
 
 
+class Simulator(Protocol):
+    """What draws a scene. Poses are camera-to-world [4, 4] float64, with the axes of `Camera`."""
+
+    def render(self, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Colour [H, W, 3] uint8 and depth [H, W] float32."""
+
+    def surface_points(self, camera: Camera, pose: np.ndarray) -> np.ndarray:
+        """The depth image, back-projected to world points [pixels that hit, 3] float32."""
+
+
 class Renderer:
-    """Poses are camera-to-world [4, 4] float64, with the axes of `Camera`."""
+    """The `Simulator` that Embree runs."""
 
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
         self.rays = RayCaster(mesh.triangles)
 
     def render(self, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Colour [H, W, 3] uint8 and depth [H, W] float32."""
         origins, directions = _pixel_rays(camera, pose)
         faces, depth = self.rays.front_hits(origins, directions)
         mesh = self.mesh
@@ -105,10 +116,14 @@ class Renderer:
         return colour.reshape(*size, 3), depth.reshape(size)
 
     def surface_points(self, camera: Camera, pose: np.ndarray) -> np.ndarray:
-        """The depth image, back-projected to world points [pixels that hit, 3] float32."""
         origins, directions = _pixel_rays(camera, pose)
         _, depth = self.rays.front_hits(origins, directions)
         return _hit_points(origins, directions, depth)
+
+
+def back_project(camera: Camera, pose: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """[H × W] float32 to world points [pixels that hit, 3]."""
+    return _hit_points(*_pixel_rays(camera, pose), depth)
 
 
 @kernel

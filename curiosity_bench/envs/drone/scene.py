@@ -1,34 +1,99 @@
 """A mesh made ready to fly in, and the sets of them that an environment draws from."""
 
+import functools
 from abc import ABC, abstractmethod
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from curiosity_bench.envs.drone.body import Place
-from curiosity_bench.envs.drone.mesh import Mesh
+from curiosity_bench.envs.drone.body import FLIGHT_HEIGHT, Place
+from curiosity_bench.envs.drone.mesh import Mesh, sample_points, spanning
 from curiosity_bench.envs.drone.renderer import Renderer
 from curiosity_bench.envs.drone.screens import place_screens
-from curiosity_bench.envs.drone.storeys import Storey, find_storeys
+from curiosity_bench.envs.drone.storeys import Storey, find_storeys, survey
 from curiosity_bench.errors import UsageError
 
 Split = Literal["train", "held_out"]
+Sampler = Callable[[int, np.random.Generator], np.ndarray]
+"""From a count to that many points, [count, 3]."""
 
 _START_TRIES = 1000
+# Navmeshes float over the floor, and pass over small holes in it.
+_FLOOR_GAP = 0.5
+_FLOOR_PROBES = np.insert(np.mgrid[-0.2:0.2:5j, -0.2:0.2:5j].reshape(2, -1).T, 1, 0, axis=1)
+
+
+class Origin(NamedTuple):
+    """Of a scene from a file: world = rotation @ (scale × file) - offset."""
+
+    path: Path
+    rotation: np.ndarray  # [3, 3]
+    scale: float
+    offset: np.ndarray  # [3]; zero unless the scene lies far away
+    draws_as_is: bool  # Habitat-Sim can be given the file itself
+
+
+class FloorPose(NamedTuple):
+    position: np.ndarray  # [3], in Habitat's world
+    yaw: float
+
+
+class FixedEpisode(NamedTuple):
+    label: str  # for messages
+    start: FloorPose
+    apples: np.ndarray | None  # [count, 3]: centres, in Habitat's world
+    goal: FloorPose | None
 
 
 class Scene:
-    def __init__(self, name: str, mesh: Mesh) -> None:
-        self.name = name
-        self.mesh = mesh
-        self.renderer = Renderer(mesh)
-        self.storeys = find_storeys(mesh.triangles, self.renderer.rays)
+    def __init__(
+        self,
+        name: str,
+        mesh: Mesh,
+        origin: Origin | None = None,
+        indoors: bool = False,
+        renderer: Renderer | None = None,
+    ) -> None:
+        """`indoors` keeps starts and flights within a building that may not be closed."""
+        self.name, self.mesh, self.origin, self._indoors = name, mesh, origin, indoors
+        self.renderer = renderer or Renderer(mesh)
+        self.offset = origin.offset if origin else np.zeros(3)
+        self.storeys = find_storeys(mesh.triangles, self.renderer.rays, indoors)
         self._screens: dict[float, np.ndarray] = {}  # by a storey's height
+        if not self.storeys and indoors:  # there is no indoors, so outdoors will have to do
+            self.storeys = find_storeys(mesh.triangles, self.renderer.rays, False)
+            self._indoors = False
         if not self.storeys:
             raise UsageError(
-                f"{name} has no floor with walls around it to start from. If it lies on its side "
-                "or is not in metres, set env.up or env.scale."
+                f"{origin.path if origin else name} has no floor with walls around it to start "
+                "from. If it lies on its side or is not in metres, set env.up or env.scale."
             )
+
+    def surface_sampler(self, storey: Storey, low: float, high: float) -> Sampler:
+        """Uniform over a part of the surface that includes all between two heights."""
+        return functools.partial(sample_points, spanning(self.mesh.triangles, low, high))
+
+    def place_of(self, pose: FloorPose) -> tuple[Place, float]:
+        """The drone there, and the height of its camera."""
+        x, y, z = (pose.position - self.offset).tolist()
+        return Place(x, z, pose.yaw), y + FLIGHT_HEIGHT
+
+    def fixed_start(self, episode: FixedEpisode) -> tuple[Storey, Place]:
+        """The storey is surveyed at the start's own height, as in the authors' evaluation."""
+        place, height = self.place_of(episode.start)
+        rays, eye = self.renderer.rays, np.array([place.x, height, place.z])
+        drops = rays.first_hits(eye + _FLOOR_PROBES, (0, -1, 0))
+        drops = drops[np.abs(drops - FLIGHT_HEIGHT) <= _FLOOR_GAP]
+        if len(drops):
+            storey = survey(self.mesh.triangles, rays, height, np.median(drops), self._indoors)
+            if storey and storey.holds(place):
+                return storey, place
+        raise UsageError(
+            f"{episode.label} starts at {episode.start.position.tolist()}, which is not on a floor "
+            f"within {self.name}. Positions are at floor level, in metres, with y up."
+        )
 
     def screens(self, storey: Storey) -> np.ndarray:
         if storey.height not in self._screens:
@@ -52,6 +117,11 @@ class Scene:
 class SceneSet(ABC):
     """Scenes by split and number."""
 
+    episodes: Sequence[FixedEpisode] = ()
+    """If there are any, held-out episode i is this one, in held-out scene i."""
+
+    facts: Mapping[str, str | int] = {}
+
     @abstractmethod
     def size(self, split: Split) -> int: ...
 
@@ -61,3 +131,7 @@ class SceneSet(ABC):
 
     @abstractmethod
     def load(self, split: Split, number: int) -> Scene: ...
+
+    def check_training_scenes(self) -> None:
+        """Refuse now those that would fail when a drone came to them."""
+        return

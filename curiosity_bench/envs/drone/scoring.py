@@ -25,7 +25,7 @@ def score_flight(
     for step, place in enumerate(flight.path):
         if place not in observed_from:
             observed_from.add(place)
-            coverage.observe(scene.renderer.surface_points(protocol.camera, flight.pose(step)))
+            coverage.observe(flight.simulator.surface_points(protocol.camera, flight.pose(step)))
         if step in protocol.horizons:
             metrics[f"completeness_{step}"] = 100 * float(coverage.seen().mean())
     metrics["mean_distance"] = float(coverage.distances(flight.pose(0)[:3, 3]).mean())

@@ -21,6 +21,8 @@ _FLATNESS = 0.03
 def place_screens(renderer: Renderer, storey: Storey) -> np.ndarray:
     """[screens, 5]: the centre's x, y and z, and the normal's x and z. They hang at camera height
     on flat, clear wall, always in the same places."""
+    if not len(storey.starts):
+        return np.zeros((0, 5))
     rng = np.random.default_rng(0)
     wanted = max(round(np.count_nonzero(storey.regions) * CELL**2 / _FLOOR_PER_SCREEN), 1)
     tries = _TRIES_PER_SCREEN * wanted

@@ -13,6 +13,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from curiosity_bench.envs.drone.body import FLIGHT_HEIGHT, RADIUS, Place
 from curiosity_bench.envs.drone.collision import Obstacles
+from curiosity_bench.envs.drone.indoors import Footprint, are_indoors, footprint_of
 from curiosity_bench.envs.drone.mesh import normals_and_areas, spanning
 from curiosity_bench.envs.drone.rays import RayCaster
 from curiosity_bench.kernels import kernel
@@ -26,6 +27,7 @@ _START_CLEARANCE = 0.35
 _FLOOR_TOLERANCE = 0.1
 _MIN_FLOOR_AREA = 1.0
 _MIN_STOREY_GAP = 1.8  # a level nearer than this to a larger one is furniture or a landing
+_SLIM_RADIUS = 0.01
 _MIN_REGION_SHARE = 0.25  # of the storey's largest region; smaller ones are cupboards
 
 
@@ -41,6 +43,7 @@ class Storey:
     starts: np.ndarray  # [S, 2]: x and z
     clearances: np.ndarray  # [S]: from each start to the nearest wall
     obstacles: Obstacles
+    footprint: Footprint | None  # if the drone must stay within the building
 
     def cell(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows and columns of (x, z) points [..., 2], clipped to the grid."""
@@ -49,8 +52,12 @@ class Storey:
         return cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)
 
     def region_at(self, place: Place) -> np.ndarray:
-        """The free space connected to a start, as a bool grid."""
-        return self.regions == self.regions[self.cell(np.array(place[:2]))]
+        """The free space connected to a start, or else the nearest, as a bool grid."""
+        cell = self.cell(np.array(place[:2]))
+        if not self.regions[cell]:
+            nearest = ndimage.distance_transform_edt(self.regions == 0, return_indices=True)[1]
+            cell = tuple(nearest[:, *cell])
+        return self.regions == self.regions[cell]
 
     def starts_beyond(self, place: Place, gap: float) -> np.ndarray:
         """[S] bool: the starts that are connected to `place`, and `gap` or more away from it."""
@@ -58,13 +65,22 @@ class Storey:
         return is_far & self.region_at(place)[self.cell(self.starts)]
 
     def allows(self, start: Place, end: Place) -> bool:
-        """Whether a straight flight touches nothing and stays within the outer wall."""
-        if self.obstacles.block(start[:2], end[:2]):
+        """Whether a straight flight touches nothing and stays within the scene."""
+        block, here, there = self.obstacles.block, start[:2], end[:2]
+        if block(here, there):
+            # A start from a file may touch a wall, since navmeshes are made for a slimmer body.
+            is_escape = block(here, here) and not block(there, there)
+            if not is_escape or block(here, there, _SLIM_RADIUS):
+                return False
+        return self.holds(end)
+
+    def holds(self, place: Place) -> bool:
+        if any(a * place.x + b * place.z + c > 0 for a, b, c in self.hull):
             return False
-        return all(a * end.x + b * end.z + c <= 0 for a, b, c in self.hull)
+        return self.footprint is None or self.footprint.holds(place.x, place.z)
 
 
-def find_storeys(triangles: np.ndarray, rays: RayCaster) -> list[Storey]:
+def find_storeys(triangles: np.ndarray, rays: RayCaster, indoors: bool) -> list[Storey]:
     """Every level with somewhere to start, from the lowest."""
     normals, areas = normals_and_areas(triangles)
     level = normals[:, 1] > 0.9
@@ -78,12 +94,16 @@ def find_storeys(triangles: np.ndarray, rays: RayCaster) -> list[Storey]:
         on_floor = members == candidate
         height = float(np.average(heights[on_floor], weights=areas[on_floor])) + FLIGHT_HEIGHT
         if all(abs(height - storey.height) >= _MIN_STOREY_GAP for storey in storeys):
-            storey = _survey(triangles, rays, height)
-            storeys += [storey] if storey else []
+            storey = survey(triangles, rays, height, FLIGHT_HEIGHT, indoors)
+            if storey and len(storey.starts) * (2 * CELL) ** 2 >= _MIN_FLOOR_AREA:
+                storeys.append(storey)
     return sorted(storeys, key=lambda storey: storey.height)
 
 
-def _survey(triangles: np.ndarray, rays: RayCaster, height: float) -> Storey | None:
+def survey(
+    triangles: np.ndarray, rays: RayCaster, height: float, above_floor: float, indoors: bool
+) -> Storey | None:
+    """None if nothing at `height` encloses any space."""
     nearby = spanning(triangles, height + _SLICES[0], height + _SLICES[-1])
     if not len(nearby):
         return None
@@ -105,21 +125,31 @@ def _survey(triangles: np.ndarray, rays: RayCaster, height: float) -> Storey | N
     for a, b, c in hull:
         free &= a * x + (b * z + c)[:, None] < -_HULL_CELLS * CELL
     regions, count = ndimage.label(free)
+    if not count:
+        return None
 
     roomy = free & (clearance * CELL >= _START_CLEARANCE)
     roomy[1::2] = roomy[:, 1::2] = False  # starts 10 cm apart are plenty
     starts, labels = cell_centres(roomy, origin), regions[roomy]
     eyes = np.insert(starts, 1, height, axis=1)
-    standing = np.abs(rays.first_hits(eyes, (0, -1, 0)) - FLIGHT_HEIGHT) <= _FLOOR_TOLERANCE
-    standing &= rays.first_hits(eyes, (0, 1, 0)) > _START_CLEARANCE
+    standing = np.abs(rays.first_hits(eyes, (0, -1, 0)) - above_floor) <= _FLOOR_TOLERANCE
+    headroom = rays.first_hits(eyes, (0, 1, 0))
+    standing &= headroom > _START_CLEARANCE
+    if indoors and standing.any():
+        standing &= are_indoors(rays, eyes, headroom)
     sizes = np.bincount(labels[standing], minlength=count + 1)
     kept = standing & (sizes[labels] >= _MIN_REGION_SHARE * sizes.max())
     starts, clearances = starts[kept], CELL * clearance[roomy][kept]
-    if len(starts) * (2 * CELL) ** 2 < _MIN_FLOOR_AREA:
-        return None
-    obstacles = Obstacles(triangles, height, RADIUS)
     return Storey(
-        height, origin, walls, regions.astype(np.int16), hull, starts, clearances, obstacles
+        height,
+        origin,
+        walls,
+        regions.astype(np.int16),
+        hull,
+        starts,
+        clearances,
+        Obstacles(triangles, height, RADIUS),
+        footprint_of(rays, height, walls, origin, CELL) if indoors else None,
     )
 
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from curiosity_bench.envs.drone.body import Place
-from curiosity_bench.envs.drone.mesh import normals_and_areas, spanning
 from curiosity_bench.envs.drone.scene import Scene
 from curiosity_bench.envs.drone.storeys import Storey, cell_centres
+from curiosity_bench.errors import UsageError
 
 _PROBE_CELLS = 10
 _PROBE_REACH = 8.0
@@ -37,12 +37,12 @@ def reachable_surface(
     high = storey.height + _commonest(rays.first_hits(probes, (0, 1, 0))) + _ABOVE_CEILING
     footprint = ndimage.distance_transform_edt(~region) <= _MARGIN_CELLS
 
-    triangles = spanning(scene.mesh.triangles, low, high)
-    _, areas = normals_and_areas(triangles)
+    sample = scene.surface_sampler(storey, low, high)
     kept: list[np.ndarray] = []
     while sum(map(len, kept)) < count:
-        faces = rng.choice(len(triangles), count, p=areas / areas.sum())
-        points = np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), count), triangles[faces])
+        points = sample(count, rng)
         between = (points[:, 1] >= low) & (points[:, 1] <= high)
         kept.append(points[between & footprint[storey.cell(points[:, ::2])]])
+        if not len(kept[0]):
+            raise UsageError(f"{scene.name} has next to no surface around {start}.")
     return np.concatenate(kept)[:count].astype(np.float32)

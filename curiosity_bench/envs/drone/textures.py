@@ -39,6 +39,12 @@ def pack_textures(images: Sequence[Image.Image]) -> Textures:
     )
 
 
+def unpack_texture(textures: Textures, number: int) -> Image.Image:
+    start, width, height = textures.levels[textures.first_level[number]]
+    bordered = textures.texels[start : start + 4 * (width + 2) * (height + 2)]
+    return Image.fromarray(bordered.reshape(height + 2, width + 2, 4)[1:-1, 1:-1, :3])
+
+
 @inlined
 def _bilinear(textures: Textures, level: int, u: float, v: float) -> Lanes:
     """For `u` and `v` in [0, 1]: the left texels' share of the colour, then the right ones'."""

@@ -6,6 +6,9 @@ defaults:
 env:
   episode_steps: 64
 
+sizes:
+  checked_scenes: 8
+
 train:
   steps: 1024
   envs: 4

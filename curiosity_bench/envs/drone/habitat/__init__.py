@@ -1,0 +1,1 @@
+"""`env.simulator=habitat`."""

@@ -1,0 +1,1 @@
+"""Scenes from files: datasets, single meshes and Gaussian-splat worlds."""

@@ -1,0 +1,62 @@
+"""Arrays that are slow to derive, kept on disk. Any entry may be deleted at any time."""
+
+import functools
+import hashlib
+import logging
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from curiosity_bench import __version__
+
+_VARIABLE = "CURIOSITY_BENCH_CACHE"
+
+
+def _root() -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "curiosity_bench")
+    return Path(os.environ.get(_VARIABLE) or usual).expanduser()
+
+
+def entry(kind: str, key: str) -> Path:
+    digest = hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
+    return _root() / __version__ / kind / f"{digest[:32]}.npz"
+
+
+def read(kind: str, key: str) -> dict[str, np.ndarray] | None:
+    """None if the entry is missing or damaged."""
+    try:
+        with np.load(entry(kind, key)) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        return None
+
+
+def write(kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
+    path = entry(kind, key)
+    partial = path.with_name(f".{uuid.uuid4().hex}")  # other runs may be writing the same entry
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            # numpy's own compression level takes several times as long.
+            with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                        np.save(file, array)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        warn_once(
+            f"Cannot write to {_root()} ({error.strerror}), so scenes are not cached. Set "
+            f"{_VARIABLE} to another folder."
+        )
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)

@@ -1,0 +1,156 @@
+"""`env=scenes`, `env=hm3d` and `env=gibson`: the drone in scenes from files."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from curiosity_bench.envs.drone.env import DroneEnv, DroneSettings
+from curiosity_bench.envs.drone.scans import layouts
+from curiosity_bench.envs.drone.scans.cache import warn_once
+from curiosity_bench.envs.drone.scans.episodes import read_episodes
+from curiosity_bench.envs.drone.scans.files import SceneFile, scene_name
+from curiosity_bench.envs.drone.scans.loading import Scan
+from curiosity_bench.envs.drone.scans.placing import (
+    STAGE_SUFFIX,
+    Hints,
+    Up,
+    read_stages,
+    stage_of,
+)
+from curiosity_bench.envs.drone.scene import Scene, SceneSet, Split
+from curiosity_bench.errors import UsageError
+from curiosity_bench.parallel import thread_map
+from curiosity_bench.ranges import Count, CountOrZero, Positive
+
+_NAMED_FAULTS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanSettings(DroneSettings):
+    root: str | None
+    up: Up
+    scale: Positive
+    texture_size: Count
+    indoors: bool
+    back_faces: Literal["culled", "white"]
+    episodes: str | None
+    skip: list[str]
+    checked_scenes: CountOrZero | None
+
+
+class Scans(SceneSet):
+    """If one split is empty, the other serves as both, and the result says so."""
+
+    def __init__(self, settings: ScanSettings, layout: layouts.Layout) -> None:
+        if not settings.root:
+            raise UsageError("set env.root to a scene's file or to a folder of them.")
+        self._settings, self._layout = settings, layout
+        root = Path(settings.root)
+        files = layouts.walk(root)
+        self._stages = read_stages(path for path in files if path.name.endswith(STAGE_SUFFIX))
+        paths = [path for path in files if layouts.is_scene(path)]
+        if unknown := set(settings.skip) - set(map(scene_name, paths)):
+            raise UsageError(f"env.skip names {', '.join(sorted(unknown))}, not found in {root}.")
+        paths = [path for path in paths if scene_name(path) not in settings.skip]
+        train, held_out = (self._scans(split, root) for split in layout.split(root, paths))
+        if not train + held_out:
+            raise UsageError(f"{root} holds no triangles, and no Gaussians.")
+        self.facts: dict[str, str | int] = {}
+        if settings.episodes:
+            path = Path(settings.episodes)
+            listed = read_episodes(path, settings.task, settings.apples)
+            self.episodes, self.facts["episodes"] = listed.episodes, listed.digest
+            labels = dict(zip(listed.scenes[::-1], self.episodes[::-1], strict=True))
+            found = {
+                name: _find(name, train + held_out, labels[name].label)
+                for name in dict.fromkeys(listed.scenes)
+            }
+            held_out = [found[name] for name in listed.scenes]
+            train = [scan for scan in train if scan not in found.values()]
+        self._splits: dict[Split, list[Scan]] = {
+            "train": train or list(dict.fromkeys(held_out)),
+            "held_out": held_out or train,
+        }
+        if worlds := {scan for scan in train + held_out if scan.file.contents.is_splats}:
+            if settings.simulator == "habitat":
+                raise UsageError(f"Habitat-Sim cannot draw the splats of {worlds.pop().file.path}.")
+            self.facts["splat_worlds"] = len(worlds)
+        self.load("train", 0)  # a wrong axis or unit should show at once
+
+    def _scans(self, paths: list[Path], root: Path) -> list[Scan]:
+        settings, scans = self._settings, []
+        for file in map(SceneFile.inspect, paths):
+            if file.contents.triangles or file.contents.is_splats:
+                stage = stage_of(file.path, self._stages)
+                hints = Hints(settings.up, settings.scale, stage, self._layout.up)
+                how = settings.texture_size, settings.indoors, settings.back_faces
+                scans.append(Scan(file, hints, *how))
+            elif file.path.suffix.lower() == ".ply" and file.path != root:
+                warn_once(f"Skipping {file.path}: a point cloud is not a scene.")
+            else:
+                raise UsageError(f"{file.path} holds no triangles, and no Gaussians.")
+        return scans
+
+    def size(self, split: Split) -> int:
+        return len(self._splits[split])
+
+    def identities(self, split: Split) -> tuple[str, ...]:
+        return tuple(thread_map(_identity, self._splits[split]))
+
+    def load(self, split: Split, number: int) -> Scene:
+        return self._splits[split][number].load()
+
+    def check_training_scenes(self) -> None:
+        faults = list(filter(None, thread_map(_fault, self._checked())))
+        if faults:
+            more = f"\n… and {len(faults) - _NAMED_FAULTS} more." * (len(faults) > _NAMED_FAULTS)
+            advice = "\nenv.skip=[NAME,…] leaves scenes out."
+            raise UsageError("\n".join(faults[:_NAMED_FAULTS]) + more + advice)
+
+    def _checked(self) -> list[Scan]:
+        scans = self._splits["train"][: self._settings.checked_scenes]
+        if len(scans) > 2 * _NAMED_FAULTS:
+            warn_once(f"Checking {len(scans)} scenes. The first time takes a few seconds for each.")
+        return scans
+
+
+def _fault(scan: Scan) -> str:
+    try:
+        scan.check()
+    except UsageError as error:
+        return str(error)
+    return ""
+
+
+def _identity(scan: Scan) -> str:
+    digest = scan.file.digest()
+    if scan.hints.stage:
+        digest = hashlib.sha256(f"{digest} {scan.hints.stage}".encode()).hexdigest()
+    return f"{scan.file.name}@{digest[:16]}"
+
+
+def _find(named: PurePosixPath, scans: list[Scan], label: str) -> Scan:
+    """Files of episodes hold their authors' paths, so only the last parts count."""
+    name = scene_name(Path(named.name)) if named.suffix else named.name
+    matches = [scan for scan in scans if scan.file.name == name]
+    if len(matches) > 1:
+        matches = [scan for scan in matches if scan.file.path.parent.name == named.parent.name]
+    if len(matches) != 1:
+        raise UsageError(f"{label} is in {named}, but env.root has no one scene called {name}.")
+    return matches[0]
+
+
+class ScenesEnv(DroneEnv):
+    def __init__(self, num_envs: int, settings: ScanSettings) -> None:
+        super().__init__(num_envs, Scans(settings, layouts.FOLDER), settings)
+
+
+class HM3DEnv(DroneEnv):
+    def __init__(self, num_envs: int, settings: ScanSettings) -> None:
+        super().__init__(num_envs, Scans(settings, layouts.HM3D), settings)
+
+
+class GibsonEnv(DroneEnv):
+    def __init__(self, num_envs: int, settings: ScanSettings) -> None:
+        super().__init__(num_envs, Scans(settings, layouts.GIBSON), settings)
