@@ -22,6 +22,11 @@ def each_config_composed_once():
     config._hydra = lambda overrides: copy.deepcopy(composed(tuple(overrides.items())))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    os.environ["CURIOSITY_BENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def clean_slate(monkeypatch):
     monkeypatch.delenv("HM3D_ROOT", raising=False)

@@ -7,8 +7,8 @@ from curiosity_bench.cli.config import options
 from curiosity_bench.cli.folder import experiment_hash
 from curiosity_bench.cli.main import main
 from curiosity_bench.errors import UsageError
-from tests.drone.test_scene_files import save
 from tests.helpers import experiment, room, toy_config, trainer_for
+from tests.scans.files import save
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from PIL import Image
 
 from curiosity_bench.cli.folder import writing_to
 from curiosity_bench.cli.main import main
-from tests.drone.test_scene_files import save, z_up_room
+from tests.scans.files import save, z_up_room
 
 SMOKE = ["run", "env=hm3d", "reward=3dgs", "budget=smoke"]
 

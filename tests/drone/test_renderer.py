@@ -1,12 +1,16 @@
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from curiosity_bench.camera import Camera
+from curiosity_bench.contracts import UsageError
+from curiosity_bench.envs.drone import rays
 from curiosity_bench.envs.drone.body import Place
-from curiosity_bench.envs.drone.glb import load_glb
 from curiosity_bench.envs.drone.renderer import Renderer
 from tests.helpers import plain_mesh, room
+from tests.scans.files import REFERENCE_MESHES, scene_in
 
 CAMERA = Camera.from_fov(8, 8, 90, aspect=1)
 ALONG_MINUS_Z = Place(0.0, 0.0, 0.0).pose(0.0)
@@ -64,21 +68,10 @@ def test_a_distant_texture_does_not_flicker():
     assert here.mean() == pytest.approx(127.5, abs=4)
 
 
-@pytest.mark.parametrize(
-    ("name", "has_readable_colour"),
-    [
-        ("aws_house", True),
-        ("dream_apartment", True),
-        ("gazebo_cafe", True),
-        ("gazebo_cafe_basis", False),
-        ("quest_living_room", False),
-        ("vr_gallery", True),
-    ],
-)
-def test_frames_agree_with_habitat(reference_scenes, name, has_readable_colour):
+@pytest.mark.parametrize("name", REFERENCE_MESHES)
+def test_frames_agree_with_habitat(reference_scenes, name):
     recorded = np.load(reference_scenes / name / "habitat_frames.npz")
-    (path,) = (reference_scenes / name).glob("*.glb")
-    renderer = Renderer(load_glb(path, "auto", 1.0, 512))
+    renderer = scene_in(reference_scenes / name).renderer
     camera = Camera.from_fov(96, 96, float(recorded["hfov"]), aspect=1)
     poses = recorded["cam_to_world"] @ np.diag([1.0, -1, -1, 1])
     colours, depths = map(np.array, zip(*(renderer.render(camera, p) for p in poses), strict=True))
@@ -86,4 +79,10 @@ def test_frames_agree_with_habitat(reference_scenes, name, has_readable_colour):
     colour_error = np.abs(colours.astype(int) - recorded["rgb"]).mean()
     print(f"{name}: depth within 1 cm on {agreement:.3%}, colour off by {colour_error:.2f}")
     assert agreement >= 0.999
-    assert colour_error < 2 or not has_readable_colour
+    assert colour_error < 2 or name == "quest_living_room"  # it has no colour
+
+
+def test_a_missing_embree_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "embreex.rtcore", None)
+    with pytest.raises(UsageError, match="embreex"):
+        rays.embree_device.__wrapped__()

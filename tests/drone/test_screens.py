@@ -5,8 +5,8 @@ from curiosity_bench.camera import Camera
 from curiosity_bench.envs.drone.body import Place
 from curiosity_bench.envs.drone.scene import Scene
 from curiosity_bench.envs.drone.screens import paint_screens
-from tests.drone.test_scene_files import save
 from tests.helpers import make, plain_mesh, room
+from tests.scans.files import save
 
 FORWARD, LEFT, RIGHT, PAUSE = range(4)
 

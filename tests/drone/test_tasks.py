@@ -29,9 +29,7 @@ def flight_from(scene, *place):
 
 
 def one_apple(scene, place, x, z):
-    task = Apples(flight_from(scene, *place), 1, np.random.default_rng(0))
-    task.centres[0, ::2] = x, z
-    return task
+    return Apples(flight_from(scene, *place), np.array([(x, 1.1, z)]))
 
 
 @pytest.mark.parametrize(
@@ -73,8 +71,8 @@ def test_an_apple_is_drawn_as_a_red_ball_unless_hidden_or_picked(scene):
 
 
 def test_apples_are_scored_early_and_at_the_end(scene):
-    task = Apples(flight_from(scene, 1.0, 3.0, EAST), 4, np.random.default_rng(0))
-    task.centres[:, ::2] = (2.0, 3.0), (1.0, 2.0), (5.0, 1.0), (5.0, 3.0)
+    centres = np.array([(2, 1.1, 3), (1, 1.1, 2), (5, 1.1, 1), (5, 1.1, 3)])
+    task = Apples(flight_from(scene, 1.0, 3.0, EAST), centres)
     task.flight.path += [Place(1.0, 3.0, EAST)] * 256 + [Place(1.0, 3.0, NORTH)]
     task.arrive(256)
     task.arrive(257)

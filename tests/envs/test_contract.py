@@ -11,8 +11,8 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from curiosity_bench.cli.config import options
 from curiosity_bench.contracts import UsageError
 from curiosity_bench.parallel import use_threads
-from tests.drone.test_scene_files import save, z_up_room
 from tests.helpers import make
+from tests.scans.files import save, z_up_room
 
 STEPS = 26
 SHORT = "env.episode_steps=12"
@@ -52,7 +52,7 @@ def same(first, second):
 
 def test_the_suite_covers_every_environment():
     covered = {case.split()[0].removeprefix("env=") for case in CASES}
-    assert set(options("env")) - covered == {"scenes", "hm3d"}  # the houses' drone, in other meshes
+    assert set(options("env")) - covered == {"scenes", "hm3d", "gibson"}  # the houses' drone
 
 
 def test_steps_fit_their_spaces_and_an_end_keeps_its_last_observation(envs):

@@ -95,4 +95,3 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         _skip_lighting(Path(scratch))
         serve(pipe, int(sys.argv[1]))
-

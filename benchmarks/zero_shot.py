@@ -1,0 +1,102 @@
+"""Agents trained in the generated houses, flown in the reference scenes and in a splat world.
+
+CURIOSITY_BENCH_SCENES names the folder of reference scenes (docs/development.md).
+"""
+
+import operator
+import os
+from pathlib import Path
+
+from grid import finish, make_row, parse_options, print_table, run_jobs, spread
+from matplotlib.figure import Figure
+
+from curiosity_bench.cli.build import Experiment
+from curiosity_bench.cli.config import compose, parse_overrides
+from curiosity_bench.cli.main import main
+from curiosity_bench.cli.stored import StoredRun
+from curiosity_bench.evaluation.held_out import play_held_out
+
+SEEDS = range(3)
+AGENTS = "gru", "bump", "random"
+MESHES = (
+    *("aws_house", "dream_apartment", "gazebo_cafe"),
+    *("gazebo_cafe_basis", "quest_living_room", "vr_gallery"),
+)
+SPLAT_WORLD = "aws_house_splats"
+# The reward's own Gaussians are small and few, which leaves gaps that a drone could fly through.
+DENSER = (
+    "reward=3dgs env.frame_size=64 reward.splats.cap=1000000 reward.splats.refinement.growth=0 "
+    "reward.splats.insertion.size=1.0 reward.splats.insertion.max_size=0.06 "
+    "reward.splats.max_scale=0.08 reward.splats.insertion.min_alpha=0.95"
+)
+
+
+def where(root: Path) -> tuple[str, ...]:
+    return "env=scenes", f"env.root={root}", "eval.episodes=8"
+
+
+def make_splat_world(mesh: Path, out: str) -> Path:
+    path = Path(out, f"{SPLAT_WORLD}.ply")
+    if not path.exists():
+        mapper = "agent=frontier", "budget=smoke", "eval.episodes=1", f"out={out}"
+        folder, _ = finish("run", *where(mesh), *mapper)
+        if main(["export", str(folder), str(path), *DENSER.split()]):
+            raise RuntimeError("the export failed")
+    return path
+
+
+def trained(seed: int, out: str) -> Path:
+    return finish("run", "env=houses", "reward=3dgs", "agent=gru", f"seed={seed}", f"out={out}")[0]
+
+
+def fly(agent: str, seed: int, roots: dict[str, Path], out: str) -> list[dict]:
+    if agent == "gru":
+        verb = ["eval", str(trained(seed, out))]
+    else:
+        verb = ["run", f"agent={agent}", f"seed={seed}", f"out={out}"]
+    flown = {name: finish(*verb, *where(root)) for name, root in roots.items()}
+    return [
+        make_row(f"{name} {agent}", seed, folder, result["metrics"])
+        for name, (folder, result) in flown.items()
+    ]
+
+
+def draw(roots: dict[str, Path], out: str, path: Path) -> None:
+    """The first episode of the first seed, never the best."""
+    figure = Figure(figsize=(2 * len(roots), 8), layout="constrained")
+    grid = figure.subplots(1 + len(AGENTS), len(roots))
+    stored = StoredRun(str(trained(SEEDS[0], out)))
+    for (view, *maps), (name, root) in zip(grid.T, roots.items(), strict=True):
+        for axes, agent in zip(maps, AGENTS, strict=True):
+            built = Experiment(compose(parse_overrides([*where(root), f"agent={agent}"])))
+            if agent == "gru":
+                stored.load_weights(built.agent)
+            ((episode,),) = play_held_out(built.make_env, built.agent, 1, built.seeds.evaluation)
+            axes.imshow(episode.map.image)
+            axes.plot(*(episode.map.path - 0.5).T, color="crimson", linewidth=0.6)
+            axes.set_title(f"{agent}: {episode.metrics['completeness_1024']:.0f}%", fontsize=9)
+        env = built.make_env(1)
+        env.reset(seed=0, options={"held_out": [0]})
+        view.imshow(env.render()[0])
+        view.set_title(name, fontsize=10)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    figure.savefig(path, dpi=90, pil_kwargs={"quality": 85})
+
+
+if __name__ == "__main__":
+    options = parse_options("zero_shot", __doc__)
+    roots = {}
+    if not options.tables:
+        roots = {name: Path(os.environ["CURIOSITY_BENCH_SCENES"], name) for name in MESHES}
+        roots[SPLAT_WORLD] = make_splat_world(roots["aws_house"], options.out)
+    jobs = [(fly, agent, seed, roots, options.out) for agent in AGENTS for seed in SEEDS]
+    runs = run_jobs(operator.call, jobs, options)
+    for metric in ("completeness_256", "completeness_1024"):
+        rows = [
+            [f"`{name}`", *(spread(runs[f"{name} {agent}"], metric, 1) for agent in AGENTS)]
+            for name in (*MESHES, SPLAT_WORLD)
+        ]
+        print_table([metric, *AGENTS], rows)
+    if roots:
+        draw(roots, options.out, Path(options.out, "zero_shot.jpg"))

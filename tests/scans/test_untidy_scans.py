@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import pytest
+import trimesh
+
+from curiosity_bench.contracts import UsageError
+from curiosity_bench.envs.drone.body import Place
+from curiosity_bench.envs.drone.surface import reachable_surface
+from tests.helpers import make, room
+from tests.rewards.test_splats import FORWARD, LEFT, RIGHT, fly, long_episodes, rewards_of
+from tests.scans.files import papered_room, save, scene_in, scenes_env, view_in, z_up_room
+
+
+def without(mesh, is_removed):
+    """In triangles of at most 0.5 m, less those whose centre (x, y, z) is removed."""
+    mesh = mesh.subdivide_to_size(0.5)
+    mesh.update_faces(~is_removed(*mesh.triangles_center.T))
+    return mesh
+
+
+def positions(env, steps):
+    """Of drones that mostly fly straight on, [steps, N, 3]."""
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).choice([FORWARD] * 3 + [LEFT], (steps, env.num_envs))
+    return np.array([env.step(row)[0]["pose"][:, :3, 3] for row in actions])
+
+
+def test_either_up_axis_gives_the_same_world(tmp_path):
+    y_up, z_up = save(room(), tmp_path / "y.glb"), save(z_up_room(), tmp_path / "z.glb")
+    np.testing.assert_allclose(view_in(y_up)[1], view_in(z_up)[1], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("mesh", "message", "remedy"),
+    [
+        (room().apply_scale(1000), "env.scale", "env.scale=0.001"),
+        (room(2.6, 2.6, 2.5), "env.up", "env.up=y"),
+    ],
+)
+def test_an_unclear_scene_names_the_setting_that_mends_it(tmp_path, mesh, message, remedy):
+    path = save(mesh, tmp_path / "scene.glb")
+    with pytest.raises(UsageError, match=message):
+        scenes_env(path)
+    assert scenes_env(path, remedy).reset(seed=0)[0]["pose"][:, 1, 3] == pytest.approx(1.25)
+
+
+def test_a_dataset_scene_on_its_side_is_refused(tmp_path):
+    save(room(), tmp_path / "00800-a/a.glb")
+    with pytest.raises(UsageError, match=r"on its side.*env\.up=y"):
+        make("env=hm3d", f"env.root={tmp_path}")
+
+
+def test_a_stage_config_gives_the_axes_and_units(tmp_path):
+    turn = trimesh.transformations.rotation_matrix(-np.pi / 2, (0, 0, 1))  # y goes to x
+    save(room().apply_transform(turn).apply_scale(100), tmp_path / "set/meshes/a.glb")
+    stage = {"render_asset": "meshes/a.glb", "up": [1, 0, 0], "front": [0, 0, -1]}
+    config = tmp_path / "set/my.stage_config.json"
+    config.write_text(json.dumps(stage | {"scale": [0.01] * 3}))
+    expected = view_in(save(room(), tmp_path / "plain.glb"))[1]
+    np.testing.assert_allclose(view_in(tmp_path / "set")[1], expected, atol=1e-5)
+
+
+def test_a_scene_far_from_the_origin_is_as_sharp_as_a_near_one(tmp_path):
+    room(corner=(500_000, 300, 4_000_000)).export(tmp_path / "far.obj")
+    scene = scene_in(tmp_path / "far.obj")
+    np.testing.assert_allclose(
+        scene.mesh.triangles + scene.offset - (500_000, 300, 4_000_000), room().triangles, atol=1e-5
+    )
+
+
+def test_starts_are_on_either_storey_and_the_surface_is_the_starts_own(tmp_path):
+    house = room(9, 8) + room(9, 8, corner=(0, 2.8, 0)) + room(9, 8, corner=(0, 5.6, 0))
+    scene = scene_in(save(house, tmp_path / "a.glb"))
+    assert [storey.height for storey in scene.storeys] == pytest.approx([1.25, 4.05, 6.85])
+    rng = np.random.default_rng(0)
+    assert len({scene.draw_start(rng)[0].height for _ in range(30)}) == 3
+    heights = reachable_surface(scene, scene.storeys[1], Place(3, 3, 0), 2000, rng)[:, 1]
+    assert (heights.min(), heights.max()) == pytest.approx((2.8, 5.3))
+
+
+@pytest.mark.parametrize("has_ceiling", [True, False])
+def test_starts_are_indoors_and_not_over_a_hole(tmp_path, has_ceiling):
+    """An L of two rooms stands on a lawn, which reaches into the L's corner."""
+    rooms = room(10, 4) + room(4, 6, corner=(0, 0, 4))
+    rooms = without(rooms, lambda x, y, z: (y < 0.01) | ((y > 2.49) & (not has_ceiling)))
+    lawn = room(14, 14, corner=(-2, 0, -2))
+    lawn = without(lawn, lambda x, y, z: (y > 0) | (np.hypot(x - 6, z - 2) < 1))
+    x, z = scene_in(save(rooms + lawn, tmp_path / "a.glb")).storeys[0].starts.T
+    assert ((x < 4) | (z < 4)).all()
+    assert np.hypot(x - 6, z - 2).min() > 0.6
+    assert z.max() > 9 < x.max()
+
+
+def test_the_drone_cannot_leave_through_a_missing_wall(tmp_path):
+    """The gap is in the L's inner corner, so it lies within the convex hull."""
+    rooms = room(10, 4) + room(4, 6, corner=(0, 0, 4))
+    path = save(
+        without(rooms, lambda x, y, z: (z > 3.99) & (x > 4.5) & (x < 9.5)), tmp_path / "a.glb"
+    )
+
+    def farthest_out(indoors):
+        x, _, z = positions(scenes_env(path, f"env.indoors={indoors}", 8), 200).T
+        return np.minimum(x - 4, z - 4).max()
+
+    assert farthest_out(True) < 0.3 < 1 < farthest_out(False)
+
+
+@pytest.mark.parametrize("budget", ["cpu", "paper"])
+def test_a_hole_is_no_lasting_source_of_reward(tmp_path, budget):
+    holed = without(papered_room(), lambda x, y, z: (z < 0.01) & (abs(x - 3) < 1.5))
+    scene = "env=scenes", f"env.root={save(holed, tmp_path / 'a.glb')}"
+    one = "agent=random", "train.envs=1", "train.minibatches=1"
+    built = long_episodes(*scene, f"budget={budget}", *one)
+    rollout = fly(built, [LEFT, RIGHT, RIGHT, LEFT] * 5, [Place(3.0, 1.5, 0.0)])
+    assert (rollout.next_observations["depth"] == 0).float().mean() > 0.5
+    assert not (rewards_of(built, rollout)[-8:] > 0).any()
+
+
+def test_back_faces_can_be_white(tmp_path):
+    path, outside = save(papered_room(), tmp_path / "a.glb"), (3, 5, 0.0)
+    assert view_in(path, place=outside)[1][8, 8] == pytest.approx(5)
+    colour, depth = view_in(path, "env.back_faces=white", outside)
+    assert (colour[8, 8].tolist(), depth[8, 8]) == ([255] * 3, pytest.approx(1, abs=0.002))
