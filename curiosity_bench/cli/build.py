@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from curiosity_bench.cli.config import Config
-from curiosity_bench.contracts import Agent, Environment, Reward
+from curiosity_bench.contracts import Agent, Environment, Reward, Specs
 from curiosity_bench.errors import UsageError
 from curiosity_bench.ranges import Count, CountOrZero
 from curiosity_bench.seeding import RandomStream, Seeds
@@ -72,6 +72,11 @@ def make_env(config: Config, num_envs: int) -> Environment:
     return _construct(config, "env", num_envs)
 
 
+def make_reward(config: Config, specs: Specs, seed: int) -> Reward:
+    with RandomStream(seed):
+        return _construct(config, "reward", specs, seed)
+
+
 class Experiment:
     """All that a config describes, built and checked before any work starts."""
 
@@ -106,8 +111,7 @@ class Experiment:
     def reward(self) -> Reward:
         """Built on first use, since a scripted agent's run drops a reward that might not fit."""
         self._check_pairing("reward")
-        with RandomStream(self.seeds.reward):
-            return _construct(self.config, "reward", self.env.specs, self.seeds.reward)
+        return make_reward(self.config, self.env.specs, self.seeds.reward)
 
     def make_env(self, num_envs: int) -> Environment:
         return make_env(self.config, num_envs)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from curiosity_bench.contracts import Specs
 from curiosity_bench.rewards.byol_hindsight import Hindsight, HindsightSettings
-from curiosity_bench.rewards.icm import InverseDynamics
+from curiosity_bench.rewards.features import InverseDynamics
 from curiosity_bench.rewards.prediction import PredictionReward, PredictionSettings
 
 

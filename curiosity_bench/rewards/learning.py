@@ -1,12 +1,13 @@
 """What the learned rewards share: minibatches, and the numbers that show a collapse."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from curiosity_bench.contracts import Rollout
+from curiosity_bench.contracts import Optimiser, Reward, Rollout
 
 
 def minibatches(rollout: Rollout, count: int) -> Iterator[tuple[Tensor, Rollout]]:
@@ -24,6 +25,29 @@ def _of_envs(fields: Mapping[str, Any], envs: Tensor) -> dict[str, Any]:
 
 def mean_of_each(logs: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:
     return {name: sum(log[name].item() for log in logs) / len(logs) for name in logs[0]}
+
+
+class OneLossReward(Reward):
+    """It takes a gradient step on `loss` for each minibatch. A subclass makes its networks and
+    then calls `start_learning`."""
+
+    adam: Optimiser
+
+    def start_learning(self, learning_rate: float, minibatches: int) -> None:
+        self.adam = self.optimiser(self.parameters(), learning_rate=learning_rate)
+        self._minibatches = minibatches
+
+    @abstractmethod
+    def loss(self, rollout: Rollout) -> tuple[Tensor | float, dict[str, Tensor]]:
+        """With numbers to log."""
+
+    def update(self, rollout: Rollout, state: Any) -> dict[str, float]:
+        logs = []
+        for _, part in minibatches(rollout, self._minibatches):
+            loss, log = self.loss(part)
+            self.adam.step(torch.as_tensor(loss))
+            logs.append(log)
+        return mean_of_each(logs)
 
 
 def target_health(targets: Tensor) -> dict[str, float]:

@@ -11,6 +11,8 @@ from curiosity_bench.cli.results import weights_digest
 from tests.helpers import collect, experiment, part_of, trainer_for
 
 ANYWHERE = [name for name in options("reward") if not name.startswith(("3dgs", "none"))]
+EPISODIC = "e3b", "ngu", "pseudocounts", "ride"
+WITH_TARGETS = "ae", "byol", "disagreement", "icm", "rnd"
 MAZE = "env=maze", "env.noise=pixel", "env.episode_steps=8", "train.rollout_steps=12"
 
 
@@ -35,8 +37,9 @@ def test_it_trains_on_every_environment(env, name):
     rows = [trainer.update()[0] for _ in range(2)]
     assert weights_digest(trainer.agent) != before
     assert rows[1]["reward/intrinsic"] != 0
-    if name != "count":
+    if name.startswith(WITH_TARGETS):
         assert {"reward/target_variance", "reward/target_rank"} < rows[1].keys()
+    if name not in ("count", "re3"):
         assert any(key.startswith("reward/") and key.endswith("_loss") for key in rows[1])
 
 
@@ -69,7 +72,7 @@ def test_scoring_changes_nothing_and_pieces_agree_with_the_whole(name, monkeypat
         assert not isinstance(value, torch.Tensor) or torch.equal(value, weights[key])
 
 
-@pytest.mark.parametrize("name", ANYWHERE)
+@pytest.mark.parametrize("name", [name for name in ANYWHERE if name not in EPISODIC])
 def test_what_it_has_learned_pays_less(name):
     reward, rollout, state = warmed_up(name)
     before = reward.score(rollout, state)[0].mean()

@@ -1,0 +1,8 @@
+defaults:
+  - _learned
+  - _self_
+
+_target_: curiosity_bench.rewards.dora.Dora
+name: dora
+stream: {scaling: centred, episodic: true, gain: 0.1}
+discount: 0.9

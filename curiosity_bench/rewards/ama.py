@@ -1,0 +1,58 @@
+"""Aleatoric Mapping Agents (Mavor-Parker et al., 2022): the error in predicting the next frame,
+less the error that the model expected to make."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from curiosity_bench.contracts import OBSERVATION, Rollout, Specs
+from curiosity_bench.nn.encoders import Embedder, mlp
+from curiosity_bench.ranges import NonNegative, Positive
+from curiosity_bench.rewards.features import Lesson, Pixels
+from curiosity_bench.rewards.learning import OneLossReward
+from curiosity_bench.rewards.prediction import PredictionSettings
+
+# Without a floor, pixels that never change would take over the loss.
+_MIN_VARIANCE = 1e-2
+
+
+@dataclass(frozen=True, kw_only=True)
+class AmaSettings(PredictionSettings):
+    variance_weight: NonNegative  # η
+    uncertainty_budget: Positive  # λ
+
+
+class Ama(OneLossReward):
+    """Reward = (‖x' - μ‖² - η tr Σ) / pixels."""
+
+    def __init__(self, specs: Specs, seed: int, settings: AmaSettings) -> None:
+        super().__init__(specs, seed)
+        self._settings, self._pixels = settings, Pixels(specs)
+        size = settings.encoder.embedding
+        self.encoder = nn.Sequential(
+            Embedder(specs.channels[OBSERVATION], settings.encoder), nn.LayerNorm(size)
+        )
+        self.heads = mlp(size + len(specs.actions), *settings.predictor, 2 * self._pixels.size)
+        self.start_learning(settings.learning_rate, settings.minibatches)
+
+    def score(self, rollout: Rollout, state: None) -> tuple[Tensor, None]:
+        errors, variances = self._errors_and_variances(rollout)
+        return (errors - self._settings.variance_weight * variances).mean(-1), state
+
+    def loss(self, rollout: Rollout) -> Lesson:
+        errors, variances = self._errors_and_variances(rollout)
+        # The floor is added to both, so that the best variance is still the error's mean.
+        floored = variances + _MIN_VARIANCE
+        surprise = (errors + _MIN_VARIANCE) / floored
+        loss = (surprise + self._settings.uncertainty_budget * floored.log()).mean()
+        return loss, {"prediction_loss": errors.mean(), "variance": variances.mean()}
+
+    def _errors_and_variances(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """Each [T, N, pixels]."""
+        actions = functional.one_hot(rollout.actions, len(self.specs.actions))
+        contexts = torch.cat([self.encoder(rollout.observations[OBSERVATION]), actions], -1)
+        means, spreads = self.heads(contexts).chunk(2, -1)
+        # Variances start near the floor: at first, all error is taken for ignorance.
+        return (means - self._pixels(rollout)).square(), functional.softplus(spreads - 4)

@@ -1,0 +1,46 @@
+"""Elliptical episodic bonuses (Henaff et al., 2022): a visit count for continuous features."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import Rollout, Specs
+from curiosity_bench.ranges import Positive
+from curiosity_bench.rewards.episodic import EpisodicReward
+from curiosity_bench.rewards.prediction import PredictionSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class E3bSettings(PredictionSettings):
+    ridge: Positive  # λ
+
+
+def take_in(inverses: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+    """φᵀ C⁻¹ φ [N] for `features` [N, D], and (C + φ φᵀ)⁻¹ [N, D, D] by Sherman and Morrison."""
+    product = inverses @ features[..., None]
+    bonus = features[:, None] @ product
+    return bonus[:, 0, 0], inverses - product * product.mT / (1 + bonus)
+
+
+class E3b(EpisodicReward):
+    """Reward = φᵀ C⁻¹ φ, where C = λ I + Σ φ φᵀ over the episode's earlier observations."""
+
+    def __init__(self, specs: Specs, seed: int, settings: E3bSettings) -> None:
+        super().__init__(specs, seed, settings)
+        self._ridge = settings.ridge
+
+    def initial_state(self, num_envs: int) -> Tensor:
+        identity = torch.eye(self.features.target_size, dtype=torch.float64)
+        return identity.repeat(num_envs, 1, 1) / self._ridge
+
+    def score(self, rollout: Rollout, state: Tensor) -> tuple[Tensor, Tensor]:
+        before, after = (features.double() for features in self.features.encode(rollout))
+        bonuses = []
+        for step, starts in enumerate(rollout.episode_starts):
+            if starts.any():
+                _, fresh = take_in(self.initial_state(int(starts.sum())), before[step, starts])
+                state = state.index_put((starts,), fresh)
+            bonus, state = take_in(state, after[step])
+            bonuses.append(bonus)
+        return torch.stack(bonuses).float(), state

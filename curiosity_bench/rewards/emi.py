@@ -1,0 +1,70 @@
+"""Exploration with Mutual Information (Kim et al., 2019): states and actions are embedded so that
+a step is an addition, and each tells as much as it can about the step."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from curiosity_bench.contracts import OBSERVATION, Rollout, Specs
+from curiosity_bench.nn.encoders import Embedder, mlp
+from curiosity_bench.ranges import NonNegative
+from curiosity_bench.rewards.features import Lesson
+from curiosity_bench.rewards.learning import OneLossReward
+from curiosity_bench.rewards.prediction import PredictionSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmiSettings(PredictionSettings):
+    error_weight: NonNegative
+    information_weight: NonNegative
+    prior_weight: NonNegative
+
+
+def information_loss(true_scores: Tensor, false_scores: Tensor) -> Tensor:
+    """log 4 less the Jensen-Shannon bound on mutual information. So log 4 means none."""
+    return functional.softplus(-true_scores).mean() + functional.softplus(false_scores).mean()
+
+
+class Emi(OneLossReward):
+    """Reward = ‖φ(s) + ψ(a) + S(s, a) - φ(s')‖². S is for steps that no addition explains."""
+
+    def __init__(self, specs: Specs, seed: int, settings: EmiSettings) -> None:
+        super().__init__(specs, seed)
+        self._settings, size = settings, settings.encoder.embedding
+        self.states = Embedder(specs.channels[OBSERVATION], settings.encoder)  # φ
+        self.actions = nn.Embedding(len(specs.actions), size)  # ψ
+        self.irreducible = mlp(2 * size, *settings.predictor[:1], size)  # S
+        self.critics = nn.ModuleList(mlp(3 * size, *settings.predictor[:1], 1) for _ in range(2))
+        self.start_learning(settings.learning_rate, settings.minibatches)
+
+    def score(self, rollout: Rollout, state: None) -> tuple[Tensor, None]:
+        before, action, after, error = self._embed(rollout)
+        return (before + action + error - after).square().sum(-1).view_as(rollout.actions), state
+
+    def loss(self, rollout: Rollout) -> Lesson:
+        settings, (before, action, after, error) = self._settings, self._embed(rollout)
+        dynamics = (before + action + error - after).square().sum(-1).mean()
+        others = torch.randperm(len(before))
+        true = torch.cat([before, action, after], -1)
+        falsehoods = (before, action, after[others]), (before, action[others], after)
+        information = torch.stack(
+            [
+                information_loss(critic(true), critic(torch.cat(false, -1)))
+                for critic, false in zip(self.critics, falsehoods, strict=True)
+            ]
+        ).sum()
+        # KL from the actions' embeddings to N(0, I), without which all would shrink to a point.
+        variance, mean = torch.var_mean(action, 0, correction=0)
+        prior = 0.5 * (variance + mean**2 - 1 - (variance + 1e-6).log()).sum()
+        total = dynamics + settings.error_weight * error.square().sum(-1).mean()
+        total = total + settings.information_weight * information + settings.prior_weight * prior
+        return total, {"prediction_loss": dynamics, "information_loss": information}
+
+    def _embed(self, rollout: Rollout) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """φ(s), ψ(a), φ(s') and S(s, a), each [T × N, size]."""
+        before = self.states(rollout.observations[OBSERVATION]).flatten(0, 1)
+        after = self.states(rollout.next_observations[OBSERVATION]).flatten(0, 1)
+        action = self.actions(rollout.actions.flatten())
+        return before, action, after, self.irreducible(torch.cat([before, action], -1).detach())
