@@ -12,10 +12,10 @@ from noisy_maze import BYOLS, EMAS, cell
 from torch.nn import functional
 
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.folder import read_config
 from curiosity_bench.envs.maze import rules
 from curiosity_bench.envs.maze.art import parse_maze
 from curiosity_bench.envs.maze.layouts import SMALL
+from curiosity_bench.records import read_config
 from curiosity_bench.training.session import load_checkpoint
 
 

@@ -1,4 +1,4 @@
-"""A benchmark for curiosity rewards. The public Python API is `curiosity_bench.contracts`."""
+"""A benchmark for curiosity rewards. The public modules are `contracts`, `api` and `sb3`."""
 
 import gymnasium
 

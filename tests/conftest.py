@@ -17,9 +17,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def each_config_composed_once():
     """Hydra would otherwise take longer than most tests."""
-    hydra = config._hydra
+    hydra = config.from_yaml
     composed = functools.cache(lambda items: hydra(dict(items)))
-    config._hydra = lambda overrides: copy.deepcopy(composed(tuple(overrides.items())))
+    config.from_yaml = lambda overrides: copy.deepcopy(composed(tuple(overrides.items())))
 
 
 @pytest.fixture(autouse=True, scope="session")

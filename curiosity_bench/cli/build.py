@@ -8,18 +8,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Literal, TypeVar
 
+import gymnasium
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
-from curiosity_bench.cli.config import Config
+from curiosity_bench.cli.own.loading import loaded
+from curiosity_bench.cli.own.settings import REQUIRED, parameters
 from curiosity_bench.contracts import Agent, Environment, Reward, Specs
-from curiosity_bench.errors import UsageError
+from curiosity_bench.envs.gym import GymClassEnv, GymSettings
+from curiosity_bench.errors import UsageError, located
 from curiosity_bench.ranges import Count, CountOrZero
+from curiosity_bench.records import Config, leaves
 from curiosity_bench.seeding import RandomStream, Seeds
 from curiosity_bench.training.settings import IntrinsicStream, TrainSettings
 
 Checked = TypeVar("Checked")
 
-_NOT_FOR_CONSTRUCTORS = ("_target_", "name", "stream")
+_NOT_FOR_CONSTRUCTORS = ("_target_", "_choice_", "_source_", "name", "stream")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,35 +48,92 @@ def _check(kind: type[Checked], values: Mapping[str, Any], *section: str) -> Che
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, (*section, *first["loc"])))
+        if first["type"] == "missing":
+            raise UsageError(f"{key} has no default, so it must be set.") from error
         raise UsageError(f"{key}={first['input']} is not valid. {first['msg']}.") from error
 
 
-def _construct(config: Config, group: str, *arguments: Any) -> Any:
-    target = pkgutil.resolve_name(config[group]["_target_"])
-    values = {
-        key: value for key, value in config[group].items() if key not in _NOT_FOR_CONSTRUCTORS
-    }
-    parameters = list(inspect.signature(target, eval_str=True).parameters.values())[
-        len(arguments) :
-    ]
-    if [parameter.name for parameter in parameters] == ["settings"]:
-        return target(*arguments, _check(parameters[0].annotation, values, group))
+def class_of(config: Config, group: str) -> Any:
+    section = config[group]
+    is_own = "_source_" in section
+    return loaded(section).kind if is_own else pkgutil.resolve_name(section["_target_"])
+
+
+def _keywords(group: str, kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked against the constructor's annotations."""
+    if lacking := [key for key, value in leaves(values, f"{group}.") if value == REQUIRED]:
+        raise UsageError(f"{', '.join(lacking)} has no default, so it must be set.")
+    listed = parameters(group, kind)
+    if [parameter.name for parameter in listed] == ["settings"]:
+        return {"settings": _check(listed[0].annotation, values, group)}
+    # By alias, since a field may not be called `_x` or `copy`.
     declared: dict[str, Any] = {
-        p.name: (
-            Any if p.annotation is p.empty else p.annotation,
-            ... if p.default is p.empty else p.default,
+        f"field_{p.name}": (
+            _expected(p),
+            Field(... if p.default is p.empty else None, alias=p.name),
         )
-        for p in parameters
+        for p in listed
     }
-    model = create_model(group, __config__=ConfigDict(protected_namespaces=()), **declared)
-    return target(*arguments, **dict(_check(model, values, group)))
+    model = create_model(group, __config__=ConfigDict(arbitrary_types_allowed=True), **declared)
+    checked = _check(model, values, group)
+    return {name: getattr(checked, f"field_{name}") for name in values}
+
+
+def _expected(parameter: inspect.Parameter) -> Any:
+    """Without an annotation, a number must stay a number."""
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation
+    return {bool: bool, int: int | float | None, float: float | None}.get(
+        type(parameter.default), Any
+    )
+
+
+def _construct(config: Config, group: str, *arguments: Any) -> Any:
+    kind, section = class_of(config, group), config[group]
+    values = {key: value for key, value in section.items() if key not in _NOT_FOR_CONSTRUCTORS}
+    try:
+        if issubclass(kind, gymnasium.Env):
+            return _wrap(kind, section["name"], values, *arguments)
+        return kind(*arguments, **_keywords(group, kind, values))
+    except Exception as error:
+        if isinstance(error, UsageError) or "_source_" not in section:
+            raise
+        raise UsageError(f"cannot build {group}={section['name']}. {located(error)}") from error
+
+
+def _wrap(kind: type, name: str, values: dict[str, Any], num_envs: int) -> Environment:
+    """A plain Gymnasium class, treated as `env=gym` treats an id."""
+    shared = {key: values[key] for key in ("frame_size", "episode_steps")}
+    ours = shared.keys() - {parameter.name for parameter in parameters("env", kind)}
+    keywords = _keywords("env", kind, {key: values[key] for key in values if key not in ours})
+    settings = _check(GymSettings, shared | {"id": name, "noise": "none"}, "env")
+    return GymClassEnv(num_envs, settings, kind, keywords)
 
 
 def make_env(config: Config, num_envs: int) -> Environment:
     return _construct(config, "env", num_envs)
 
 
+def make_agent(config: Config, specs: Specs, seed: int) -> Agent:
+    _check_pairing(config, "agent", specs)
+    with RandomStream(seed):
+        return _construct(config, "agent", specs)
+
+
+def _check_pairing(config: Config, group: str, specs: Specs) -> None:
+    if missing := [name for name in class_of(config, group).needs if name not in specs.channels]:
+        raise UsageError(
+            f"{group}={config[group]['name']} needs the channels {', '.join(missing)}, "
+            f"which env={config['env']['name']} does not offer. Choose another {group}."
+        )
+
+
+def stream_of(config: Config) -> IntrinsicStream:
+    return _check(IntrinsicStream, config["reward"].get("stream", {}), "reward", "stream")
+
+
 def make_reward(config: Config, specs: Specs, seed: int) -> Reward:
+    _check_pairing(config, "reward", specs)
     with RandomStream(seed):
         return _construct(config, "reward", specs, seed)
 
@@ -87,9 +148,7 @@ class Experiment:
         if wants_all:
             values["eval"] = config["eval"] | {"episodes": sys.maxsize}
         self.settings = _check(RunSettings, values)
-        self.stream = _check(
-            IntrinsicStream, config["reward"].get("stream", {}), "reward", "stream"
-        )
+        self.stream = stream_of(config)
         self.seeds = Seeds.from_run_seed(self.settings.seed)
         self.env = self.make_env(self.settings.train.envs)
         if listed := self.env.held_out_count:  # going round would count some episodes twice
@@ -97,9 +156,7 @@ class Experiment:
             self.settings = replace(self.settings, eval=_check(EvalSettings, config["eval"]))
         elif wants_all:
             raise UsageError("eval.episodes=all needs a list of episodes. Set env.episodes.")
-        self._check_pairing("agent")
-        with RandomStream(self.seeds.agent):
-            self.agent: Agent = _construct(config, "agent", self.env.specs)
+        self.agent = make_agent(config, self.env.specs, self.seeds.agent)
         if self.agent.needs and not self.agent.is_scripted:
             raise UsageError(
                 f"agent={config['agent']['name']} learns, so it may not read the privileged "
@@ -110,16 +167,7 @@ class Experiment:
     @functools.cached_property
     def reward(self) -> Reward:
         """Built on first use, since a scripted agent's run drops a reward that might not fit."""
-        self._check_pairing("reward")
         return make_reward(self.config, self.env.specs, self.seeds.reward)
 
     def make_env(self, num_envs: int) -> Environment:
         return make_env(self.config, num_envs)
-
-    def _check_pairing(self, group: str) -> None:
-        needs = pkgutil.resolve_name(self.config[group]["_target_"]).needs
-        if missing := [name for name in needs if name not in self.env.specs.channels]:
-            raise UsageError(
-                f"{group}={self.config[group]['name']} needs the channels {', '.join(missing)}, "
-                f"which env={self.config['env']['name']} does not offer. Choose another {group}."
-            )

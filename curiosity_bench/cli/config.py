@@ -2,42 +2,31 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import hydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from curiosity_bench.cli.catalogue import BUILT_IN, CONFIGS, MODULE_GROUPS, options, split_file
 from curiosity_bench.cli.display import notice
 from curiosity_bench.errors import UsageError
+from curiosity_bench.records import PATH_KEYS, Config, leaves
 
-Config = dict[str, Any]
+if TYPE_CHECKING:
+    from curiosity_bench.cli.own.section import OwnSection
+
 Overrides = dict[str, str]
 
-GROUPS = ("env", "reward", "agent", "budget")
-PATH_KEYS = ("out", "init_from", "env.root", "env.episodes", "env.map")
-_CONFIGS = Path(__file__).parents[1] / "configs"
+GROUPS = (*MODULE_GROUPS, "budget")
 _NO_HM3D = """\
 NOTICE: neither env.root nor HM3D_ROOT is set, so this run uses the GENERATED HOUSES, not HM3D,
 and is recorded as env=houses. HM3D is licensed and cannot ship with this package. To use it, ask
 for access at https://matterport.com/habitat-matterport-3d-research-dataset, download the
 train and val splits under one folder, and set HM3D_ROOT to that folder."""
-
-
-def options(group: str) -> list[str]:
-    return sorted(path.stem for path in (_CONFIGS / group).glob("[!_]*.yaml"))
-
-
-def leaves(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Every setting, under its dotted key."""
-    for name, value in config.items():
-        if isinstance(value, Mapping):
-            yield from leaves(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
 
 
 def assign(config: Config, key: str, value: Any) -> None:
@@ -47,8 +36,23 @@ def assign(config: Config, key: str, value: Any) -> None:
     config[name] = value
 
 
-def choices(config: Config) -> Overrides:
+def names(config: Config) -> Overrides:
     return {g: config[g] if g == "budget" else config[g]["name"] for g in GROUPS}
+
+
+def choices(config: Config) -> Overrides:
+    """The arguments that pick its modules again."""
+    return names(config) | {group: config[group]["_choice_"] for group in own_groups(config)}
+
+
+def own_groups(config: Config) -> list[str]:
+    """Those whose module is the user's."""
+    return [group for group in MODULE_GROUPS if "_source_" in config[group]]
+
+
+def _unquoted(value: str) -> str:
+    """Hydra's users quote awkward paths a second time, which is harmless here."""
+    return value[1:-1] if value[0] == value[-1] in "'\"" else value
 
 
 def parse_overrides(arguments: Sequence[str]) -> Overrides:
@@ -58,9 +62,9 @@ def parse_overrides(arguments: Sequence[str]) -> Overrides:
         if not (key and equals and value):
             raise UsageError(f"expected KEY=VALUE, such as reward=3dgs, not {argument!r}.")
         if key in PATH_KEYS and value != "null":
-            # Hydra's users quote awkward paths a second time, which is harmless here.
-            unquoted = value[1:-1] if value[0] == value[-1] in "'\"" else value
-            value = str(Path(unquoted).expanduser().absolute())
+            value = str(Path(_unquoted(value)).expanduser().absolute())
+        elif key in MODULE_GROUPS and (file := split_file(_unquoted(value))):
+            value = f"{file[0].expanduser().absolute()}:{file[1]}".removesuffix(":")
         overrides[key] = value.strip("'\"") if key == "env.task" else value
     if overrides.get("env.episodes", "null") != "null":
         overrides.setdefault("eval.episodes", "all")
@@ -76,7 +80,7 @@ def find_hm3d(overrides: Overrides) -> Overrides:
     if overrides.get("env.episodes", "null") != "null":
         raise UsageError("env.episodes needs the scenes that it names. Set env.root or HM3D_ROOT.")
     notice(_NO_HM3D)
-    hm3d, houses = (dict(leaves(_hydra({"env": name}))) for name in ("hm3d", "houses"))
+    hm3d, houses = (dict(leaves(from_yaml({"env": name}))) for name in ("hm3d", "houses"))
     kept = {key: value for key, value in overrides.items() if key in houses or key not in hm3d}
     return kept | {"env": "houses"}
 
@@ -87,38 +91,57 @@ def compose(overrides: Overrides) -> Config:
     if has_task:
         overrides = {"reward": "none"} | overrides
     chosen = {group: overrides[group] for group in GROUPS if group in overrides}
-    for group, name in chosen.items():
-        if name not in options(group):
-            raise UsageError(
-                f"there is no {group}={name}. Choose from {', '.join(options(group))}."
-            )
-    defaults = _hydra(chosen)
-    known = [key for key, _ in leaves(defaults) if not key.endswith((".name", "._target_"))]
+    if chosen.get("budget", "cpu") not in (budgets := options("budget")):
+        raise UsageError(
+            f"there is no budget={chosen['budget']}. Choose from {', '.join(budgets)}."
+        )
+    own = {g: _own(g, name) for g, name in chosen.items() if name not in BUILT_IN.get(g, [name])}
+    chosen |= {group: section.option() for group, section in own.items()}
+    # The drone's budget looks up the agent's name, which a user's YAML may leave out.
+    named = {f"++{group}.name": "own" for group in own}
+    defaults = from_yaml(chosen | named)
+    for section in own.values():
+        section.complete(defaults, ())
+    known = [key for key, _ in leaves(defaults) if not key.endswith((".name", "_"))]
     for key in overrides:
         if key not in (*GROUPS, *known):
             raise UsageError(_unknown_key(key, known, defaults))
     # Paths are the user's text, whatever Hydra's grammar would make of them.
-    settings = {key: value for key, value in overrides.items() if key not in PATH_KEYS}
+    settings = {
+        f"++{key}" if key.partition(".")[0] in own and "." in key else key: value
+        for key, value in (overrides | chosen).items()
+        if key not in PATH_KEYS
+    }
     if has_task:
         settings["+budget/task"] = defaults["budget"]
-    config = _hydra(settings)
+    config = from_yaml(settings | named)
+    for section in own.values():
+        section.complete(config, overrides)
     for key in PATH_KEYS:
         if overrides.get(key, "null") != "null":
             assign(config, key, overrides[key])
     return config
 
 
+def _own(group: str, choice: str) -> "OwnSection":
+    # These import torch, which a config of built-in modules does not wait for.
+    from curiosity_bench.cli.own.loading import load
+    from curiosity_bench.cli.own.section import OwnSection
+
+    return OwnSection(group, choice, load(group, choice))
+
+
 def _unknown_key(key: str, known: Iterable[str], config: Config) -> str:
-    setup = " ".join(f"{group}={name}" for group, name in choices(config).items())
+    setup = " ".join(f"{group}={name}" for group, name in names(config).items())
     close = difflib.get_close_matches(key, [*GROUPS, *known], n=3)
     hint = f"Did you mean {' or '.join(close)}?" if close else "See docs/settings.md."
     return f"{key} is not a setting of {setup}. {hint}"
 
 
-def _hydra(overrides: Overrides) -> Config:
+def from_yaml(overrides: Overrides) -> Config:
     arguments = [f"{key}={value}" for key, value in overrides.items()]
     try:
-        with hydra.initialize_config_dir(str(_CONFIGS), version_base="1.3"):
+        with hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
             composed = hydra.compose("config", arguments)
         config = cast(Config, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
     except (HydraException, OmegaConfBaseException) as error:

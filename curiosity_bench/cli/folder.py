@@ -1,7 +1,8 @@
-"""A run folder: its name, its lock, and its config and result files."""
+"""Writing a run folder: its name, its lock, and its config and result files."""
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -12,57 +13,37 @@ import yaml
 from filelock import FileLock, Timeout
 
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.config import PATH_KEYS, Config, choices, leaves
-from curiosity_bench.errors import UsageError
+from curiosity_bench.cli.config import names
+from curiosity_bench.errors import BusyError, UsageError
 from curiosity_bench.files import write_text
-
-RESULT, CONFIG = "result.json", "config.yaml"
-RESULT_FORMAT = 1
-
-# Settings that do not change what is measured. The seed stands in the folder's name instead.
-_NOT_HASHED = (
-    *PATH_KEYS,
-    "seed",
-    "device",
-    "threads",
-    "train.checkpoint_seconds",
-    "eval.video_steps",
-    "env.skip",  # the scenes that remain are hashed
-    "env.checked_scenes",
-)
-
-# Settings that older runs lack, with the value that those ran at. Only another value is hashed.
-NEUTRAL = {
-    "env.apples": 5,
-    "agent.read_goal": True,
-    "env.indoors": False,
-    "env.back_faces": "culled",
-}
+from curiosity_bench.records import CONFIG, RESULT, RESULT_FORMAT, Config, defining_settings
 
 
-def experiment_hash(experiment: Experiment, origin: Mapping[str, Any] | None = None) -> str:
-    """Equal for runs that differ only in their seed, wherever they ran. `origin` describes the run
-    that the agent started from."""
-    settings = {
-        key: int(value) if isinstance(value, float) and value.is_integer() else value
-        for key, value in leaves(experiment.config)
-        if key not in _NOT_HASHED
-        and not key.endswith("._target_")
-        and (key, value) not in NEUTRAL.items()
-    }
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def experiment_hash(experiment: Experiment, origin: str | None = None) -> str:
+    """Equal for runs that differ only in their seed, wherever they ran. `origin` is a digest of
+    what the agent started from."""
+    settings = defining_settings(experiment.config)
     if origin:
-        settings["init_from"] = origin["policy_sha256"]
+        settings["init_from"] = origin
     if experiment.agent.pretrained_sha256:
         settings["agent.pretrained_sha256"] = experiment.agent.pretrained_sha256
     revisions = [part.revision for part in (experiment.env, experiment.reward, experiment.agent)]
-    definition = json.dumps([settings, asdict(experiment.provenance), revisions], sort_keys=True)
-    return hashlib.sha256(definition.encode()).hexdigest()[:12]
+    definition = [settings, asdict(experiment.provenance), revisions]
+    return short_hash(json.dumps(definition, sort_keys=True))
+
+
+def lineage(result: Mapping[str, Any]) -> str:
+    """Like the hash, but equal too for fine-tuned runs whose origins differ only in their seed."""
+    return result.get("lineage") or result["hash"]
 
 
 def folder_name(experiment: Experiment, digest: str) -> str:
-    return "-".join(
-        [*choices(experiment.config).values(), digest, f"seed{experiment.settings.seed}"]
-    )
+    parts = [re.sub(r"[^\w.-]", "_", name) for name in names(experiment.config).values()]
+    return "-".join([*parts, digest, f"seed{experiment.settings.seed}"])
 
 
 @contextmanager
@@ -73,9 +54,7 @@ def writing_to(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout as error:
-        raise UsageError(
-            f"another process is writing {folder}. Wait for it, or stop it."
-        ) from error
+        raise BusyError(f"another process is writing {folder}. Wait for it, or stop it.") from error
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}. Set out=DIR.") from error
     try:
@@ -91,24 +70,3 @@ def write_config(folder: Path, config: Config) -> None:
 def write_result(folder: Path, result: dict[str, Any]) -> None:
     text = json.dumps({"format": RESULT_FORMAT} | result, indent=1, allow_nan=False)
     write_text(folder / RESULT, text + "\n")
-
-
-def read_config(folder: Path) -> Config:
-    return _read(folder / CONFIG, yaml.safe_load, ("env", "reward", "agent", "budget"))
-
-
-def read_result(folder: Path) -> dict[str, Any]:
-    result = _read(folder / RESULT, json.loads, ("format", "metrics"))
-    if result["format"] > RESULT_FORMAT:
-        raise UsageError(f"{folder} is from a newer curiosity_bench. Upgrade to read it.")
-    return result
-
-
-def _read(path: Path, parse: Any, keys: tuple[str, ...]) -> dict[str, Any]:
-    try:
-        contents = parse(path.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise UsageError(f"cannot read {path}: {error}") from error
-    if not isinstance(contents, dict) or not contents.keys() >= set(keys):
-        raise UsageError(f"{path} is damaged: it should hold {', '.join(keys)}.")
-    return contents

@@ -7,8 +7,9 @@ import gymnasium
 import numpy as np
 
 from curiosity_bench.cli.build import make_env
-from curiosity_bench.cli.config import PATH_KEYS, compose, parse_overrides
+from curiosity_bench.cli.config import compose, parse_overrides
 from curiosity_bench.contracts import OBSERVATION
+from curiosity_bench.records import PATH_KEYS
 
 
 class SingleEnv(gymnasium.Env):

@@ -1,8 +1,35 @@
 """`list`: what there is to choose from."""
 
-from curiosity_bench.cli.config import GROUPS, options
+from curiosity_bench.cli.catalogue import MODULE_GROUPS, options, registered
 
 
-def main() -> None:
-    for group in GROUPS:
-        print(f"{group:<7} {', '.join(options(group))}")
+def main(pairings: bool) -> None:
+    for group in (*MODULE_GROUPS, "budget", "suite"):
+        offered = [*options(group), *(registered(group) if group in MODULE_GROUPS else ())]
+        print(f"{group:<7} {', '.join(dict.fromkeys(offered))}")
+    if pairings:
+        _show_pairings()
+    else:
+        print("\n`list --pairings` shows which rewards and agents need which environments.")
+
+
+def _show_pairings() -> None:
+    from curiosity_bench.cli.build import class_of, make_env  # slow, so only when asked
+    from curiosity_bench.cli.config import compose
+    from curiosity_bench.errors import UsageError
+
+    channels, unbuilt = {}, []
+    for name in (*options("env"), *registered("env")):
+        try:
+            channels[name] = make_env(compose({"env": name}), 1).specs.channels.keys()
+        except UsageError:
+            unbuilt.append(name)
+    print()
+    for group in ("reward", "agent"):
+        for name in (*options(group), *registered(group)):
+            needs = class_of(compose({group: name}), group).needs
+            fitting = [env for env, offered in channels.items() if offered >= set(needs)]
+            if needs:
+                print(f"{group}={name} needs {', '.join(needs)}: {', '.join(fitting)}")
+    print("The others read no privileged channel, and run everywhere.")
+    print(f"Not tried, for want of settings: {', '.join(unbuilt)}. Scenes offer what houses do.")

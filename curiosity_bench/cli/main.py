@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from curiosity_bench import __version__
 from curiosity_bench.errors import DivergenceError, UsageError
@@ -12,6 +13,9 @@ _EXAMPLES = """examples:
   python -m curiosity_bench run env=hm3d reward=3dgs
   python -m curiosity_bench run env=scenes env.root=house.glb budget=smoke
   python -m curiosity_bench run env=maze env.noise=brownian reward=byol_hindsight
+  python -m curiosity_bench run -m env=maze reward=icm,rnd seed=0,1,2
+  python -m curiosity_bench probe reward=mine.py:Mine
+  python -m curiosity_bench suite quick reward=mine.py:Mine
   python -m curiosity_bench run env.task=apples init_from=runs/RUN
   python -m curiosity_bench eval runs/RUN env.protocol=paper"""
 
@@ -38,6 +42,39 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KEY=VALUE",
         help="env, reward, agent, budget, seed, out, or any setting, such as train.steps",
     )
+    run.add_argument(
+        "-m",
+        "--multirun",
+        action="store_true",
+        help="sweep over values given as a,b,c or range(0,3)",
+    )
+    suite = verb("suite", "batch.suite", "run a named set of comparisons, then its leaderboard")
+    suite.add_argument("name", metavar="NAME", help="one that `list` shows, or a YAML file")
+    suite.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="reward= or agent= adds a row; other keys go to every run",
+    )
+    suite.add_argument("--fresh", action="store_true", help="run baselines that are published too")
+    for batch in (run, suite):
+        batch.add_argument("--workers", type=int, help="runs at a time (default: one a core)")
+    rank = verb("leaderboard", "rank", "rank runs, as CSV, Markdown and a web page")
+    rank.add_argument("folders", nargs="+", metavar="DIR", help="searched for run folders")
+    rank.add_argument("--out", metavar="DIR", help="default: leaderboards/all, in the first DIR")
+    rank.add_argument("--metric", help="in place of the primary one, for the runs that have it")
+    rank.add_argument(
+        "--media-mb", type=float, default=20, help="for maps and videos (default: 20)"
+    )
+    probe = verb("probe", "probe", "diagnose a reward without training a policy")
+    probe.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="reward, env, and their keys"
+    )
+    probe.add_argument("--steps", type=int, help="for the reward to learn from, under each noise")
+    check = verb("check", "check", "name what a reward, agent or environment gets wrong")
+    check.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="such as reward=mine.py:Mine"
+    )
     rescore = verb("eval", "rescore", "score a finished run's agent again, or somewhere else")
     rescore.add_argument("run", metavar="RUN", help="a run folder")
     rescore.add_argument(
@@ -53,18 +90,35 @@ def _parser() -> argparse.ArgumentParser:
         "overrides", nargs="*", metavar="KEY=VALUE", help="env, env.*, reward, reward.* or threads"
     )
     export.add_argument("--episode", type=int, default=0, help="which held-out one (default: 0)")
-    verb("list", "listing", "show the environments, rewards, agents and budgets")
+    listing = verb("list", "listing", "show the environments, rewards, agents, budgets and suites")
+    listing.add_argument("--pairings", action="store_true", help="and which of them go together")
     return parser
 
 
+def _arguments(argv: Sequence[str] | None) -> dict[str, Any]:
+    parser = _parser()
+    known, rest = parser.parse_known_args(argv)
+    arguments = vars(known)
+    # argparse leaves over any settings that come after a flag.
+    if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments["overrides"] = [*arguments["overrides"], *rest]
+    if arguments.pop("multirun", False):
+        arguments["module"] = "batch.sweep"
+    elif arguments["module"] == "run" and arguments.pop("workers") is not None:
+        parser.error("--workers needs -m")
+    return arguments
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(_parser().parse_args(argv))
+    arguments = _arguments(argv)
     try:
-        importlib.import_module(f"curiosity_bench.cli.{arguments.pop('module')}").main(**arguments)
+        verb = importlib.import_module(f"curiosity_bench.cli.{arguments.pop('module')}")
+        return verb.main(**arguments) or 0
     except (UsageError, DivergenceError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
         return 130
-    return 0

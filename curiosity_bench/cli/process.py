@@ -5,19 +5,19 @@ import gc
 import os
 import platform
 
-from curiosity_bench.parallel import use_threads
-
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
 
 
-def _available_cores() -> int:
+def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def prepare_process(threads: int | None) -> None:
     """`threads=None` takes every core."""
-    use_threads(threads or _available_cores())
+    from curiosity_bench.parallel import use_threads  # a batch's parent does without torch
+
+    use_threads(threads or available_cores())
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # or pygame, drawing a video, looks for a desktop
     gc.freeze()  # or each full collection walks through all that was imported

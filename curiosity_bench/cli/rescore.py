@@ -1,46 +1,58 @@
 """`eval`: score a finished run's agent again."""
 
-import hashlib
 from pathlib import Path
 
 from curiosity_bench.cli import results
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.config import find_hm3d, parse_overrides
+from curiosity_bench.cli.config import Overrides, find_hm3d, parse_overrides
 from curiosity_bench.cli.display import notice, show_metrics
 from curiosity_bench.cli.folder import (
     experiment_hash,
     folder_name,
+    lineage,
+    short_hash,
     write_config,
     write_result,
     writing_to,
 )
 from curiosity_bench.cli.process import prepare_process
 from curiosity_bench.cli.stored import StoredRun
+from curiosity_bench.records import RESULT
 
 _CHANGEABLE = ("env", "eval", "threads", "device", "out", "agent.linear_read", "agent.read_goal")
 
 
 def main(run: str, overrides: list[str]) -> None:
-    stored, arguments = StoredRun(run), find_hm3d(parse_overrides(overrides))
+    if folder := rescore(run, parse_overrides(overrides)):
+        print(folder)
+
+
+def rescore(run: str, arguments: Overrides, skip_finished: bool = False) -> Path | None:
+    """The new result's folder. With nothing changed, it only compares."""
+    stored, arguments = StoredRun(run), find_hm3d(arguments)
     source, original = stored.folder, stored.result
     experiment = Experiment(stored.reopen(arguments, "eval", _CHANGEABLE))
+    origin = original.get("init_from")
+    scoring = experiment_hash(experiment, origin["policy_sha256"] if origin else None)
+    # Agents that trained differently must not share a hash just because they were scored alike.
+    digest = short_hash(f"{original['hash']} {scoring}")
+    folder = Path(arguments.get("out", source / "eval")) / folder_name(experiment, digest)
+    if skip_finished and (folder / RESULT).exists():
+        return folder
+
     prepare_process(experiment.settings.threads or original["platform"]["threads"])
     stored.load_weights(experiment.agent, experiment.reward)
-
     results.check(experiment, will_train=False)
     episodes = results.play(experiment)
     metrics = results.held_out_metrics(experiment, episodes)
     show_metrics(metrics)
-    digest = experiment_hash(experiment, original.get("init_from"))
-    if digest == original["hash"]:
+    if scoring == original["hash"]:
         same = all(original["metrics"].get(name) == value for name, value in metrics.items())
         notice(f"These scores {'equal' if same else 'DIFFER FROM'} the run's own.")
         if not arguments:
-            return
+            return None
 
-    # Agents that trained differently must not share a hash just because they were scored alike.
-    digest = hashlib.sha256(f"{original['hash']} {digest}".encode()).hexdigest()[:12]
-    folder = Path(arguments.get("out", source / "eval")) / folder_name(experiment, digest)
+    shared_scoring = experiment_hash(experiment, lineage(origin) if origin else None)
     with writing_to(folder):
         write_config(folder, experiment.config)
         results.save_episodes(experiment, episodes, folder)
@@ -50,10 +62,12 @@ def main(run: str, overrides: list[str]) -> None:
             "evaluation_of": source.name,
             "trained_on": original["env"],
             "trained_for": original.get("task"),
-            "init_from": original.get("init_from"),
+            "init_from": origin,
+            "faults": original.get("faults", []),
             "hash": digest,
+            "lineage": short_hash(f"{lineage(original)} {shared_scoring}"),
             "command": results.command_line(["eval", str(source)], arguments),
         }
         write_result(folder, result)
     results.warn_of_training_scenes(result)
-    print(folder)
+    return folder

@@ -13,7 +13,7 @@ import torch
 
 from curiosity_bench import __version__
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.config import Overrides, choices
+from curiosity_bench.cli.config import Overrides, names, own_groups
 from curiosity_bench.cli.display import notice, progress_bar
 from curiosity_bench.contracts import Environment
 from curiosity_bench.evaluation.held_out import Episode, play_held_out
@@ -46,8 +46,8 @@ def play(experiment: Experiment) -> list[Episode]:
 
 
 def held_out_metrics(experiment: Experiment, episodes: list[Episode]) -> dict[str, float]:
-    names = [metric.name for metric in experiment.env.metrics if metric.kind == "held_out"]
-    return {name: fmean(episode.metrics[name] for episode in episodes) for name in names}
+    scored = [metric.name for metric in experiment.env.metrics if metric.kind == "held_out"]
+    return {name: fmean(episode.metrics[name] for episode in episodes) for name in scored}
 
 
 def save_episodes(experiment: Experiment, episodes: list[Episode], folder: Path) -> None:
@@ -75,8 +75,8 @@ def command_line(words: list[str], overrides: Overrides) -> str:
 def current_platform(env: Environment) -> dict[str, Any]:
     """What bit-exact results depend on."""
     installed = {package.name.lower(): package for package in distributions()}
-    names = installed.keys() & {*_PACKAGES, *env.packages}
-    versions = {name: installed[name].version for name in sorted(names)}
+    used = installed.keys() & {*_PACKAGES, *env.packages}
+    versions = {name: installed[name].version for name in sorted(used)}
     return {
         "versions": {"curiosity_bench": __version__, "python": platform.python_version()}
         | versions,
@@ -113,8 +113,9 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
     trained_on = list(dict.fromkeys(trained_on))
     by_name = experiment.config["env"]["name"] in _DATASETS
     return {
-        **choices(experiment.config),
-        "noise": experiment.config["env"].get("noise", "none"),
+        **names(experiment.config),
+        "own": {g: experiment.config[g]["_source_"] for g in own_groups(experiment.config)},
+        "noise": str(experiment.config["env"].get("noise", "none")),
         **provenance.facts,
         "seed": experiment.settings.seed,
         "steps": steps,

@@ -5,29 +5,29 @@ from typing import Any
 
 from curiosity_bench.cli import results
 from curiosity_bench.cli.build import Experiment
+from curiosity_bench.cli.check import vet
 from curiosity_bench.cli.config import (
-    Config,
     Overrides,
     choices,
     compose,
     find_hm3d,
+    own_groups,
     parse_overrides,
 )
 from curiosity_bench.cli.display import notice, progress_bar, show_metrics
 from curiosity_bench.cli.folder import (
-    CONFIG,
-    RESULT,
     experiment_hash,
     folder_name,
-    read_config,
-    read_result,
+    lineage,
     write_config,
     write_result,
     writing_to,
 )
+from curiosity_bench.cli.own.loading import loaded
 from curiosity_bench.cli.process import prepare_process
-from curiosity_bench.cli.stored import CAMERA_KEYS, StoredRun
+from curiosity_bench.cli.stored import CAMERA_KEYS, SOURCE, StoredRun
 from curiosity_bench.errors import UsageError
+from curiosity_bench.records import CONFIG, RESULT, Config, read_config, read_result
 from curiosity_bench.training.session import CHECKPOINT, Record, load_checkpoint, train
 from curiosity_bench.training.trainer import Trainer
 
@@ -38,7 +38,16 @@ _FORMER_DEFAULTS = {
 
 
 def main(overrides: list[str]) -> None:
-    arguments = find_hm3d(parse_overrides(overrides))
+    folder = run(parse_overrides(overrides))
+    result = read_result(folder)
+    results.warn_of_training_scenes(result)
+    show_metrics(result["metrics"])
+    print(folder)
+
+
+def run(arguments: Overrides, published: Path | None = None) -> Path:
+    """The finished run's folder. One of the same name under `published` will do."""
+    arguments = find_hm3d(arguments)
     has_origin = arguments.get("init_from", "null") != "null"
     origin = StoredRun(arguments["init_from"]) if has_origin else None
     experiment, arguments = _plan(arguments, origin)
@@ -48,34 +57,39 @@ def main(overrides: list[str]) -> None:
         if _locate(former[0], origin)[1].exists():
             (experiment, arguments), (digest, folder) = former, _locate(former[0], origin)
             notice("Version 0.3 began this run, so it keeps that version's env.indoors=false.")
-    if not (folder / RESULT).exists():
-        prepare_process(experiment.settings.threads)
-        results.check(experiment, will_train=experiment.settings.train.steps > 0)
+    if (folder / RESULT).exists():
+        notice("This run is already finished. Delete its folder to run it again.")
+        return folder
+    if published and (published / folder.name / RESULT).exists():
+        return published / folder.name
+    prepare_process(experiment.settings.threads)
+    faults = vet(experiment)
+    results.check(experiment, will_train=experiment.settings.train.steps > 0)
     with writing_to(folder):
-        if (folder / RESULT).exists():
-            notice("This run is already finished. Delete its folder to run it again.")
-        else:
+        if not (folder / RESULT).exists():  # another process may have just finished it
             write_config(folder, experiment.config)
-            command = results.command_line(["run"], arguments)
-            write_result(
-                folder,
-                _carry_out(experiment, origin, folder) | {"hash": digest, "command": command},
-            )
-    result = read_result(folder)
-    results.warn_of_training_scenes(result)
-    show_metrics(result["metrics"])
-    print(folder)
+            for group in own_groups(experiment.config):
+                loaded(experiment.config[group]).copy_to(folder / SOURCE / group)
+            identity = {
+                "faults": faults,
+                "hash": digest,
+                "lineage": experiment_hash(experiment, lineage(origin.result) if origin else None),
+                "command": results.command_line(["run"], arguments),
+            }
+            write_result(folder, _carry_out(experiment, origin, folder) | identity)
+    return folder
 
 
 def _locate(experiment: Experiment, origin: StoredRun | None) -> tuple[str, Path]:
-    digest = experiment_hash(experiment, origin.result if origin else None)
+    digest = experiment_hash(experiment, origin.result["policy_sha256"] if origin else None)
     return digest, Path(experiment.settings.out) / folder_name(experiment, digest)
 
 
 def _former_defaults(experiment: Experiment, folder: Path) -> Overrides:
     """Those that have changed, if a run beside `folder` is old enough to have had them."""
     defaults = _FORMER_DEFAULTS.get(experiment.config["env"]["name"], {})
-    alike = folder.parent.glob(f"{folder_name(experiment, '*')}/{CONFIG}") if defaults else ()
+    pattern = folder_name(experiment, "*")
+    alike = folder.parent.glob(f"{pattern}/{CONFIG}") if defaults else ()
     is_old = any("indoors" not in read_config(path.parent)["env"] for path in alike)
     return defaults if is_old else {}
 
@@ -84,11 +98,11 @@ def _compose(overrides: Overrides, origin: StoredRun | None) -> Config:
     """A run that starts from another takes its agent and camera, unless others are named."""
     if not origin:
         return compose(overrides)
-    config = compose({"agent": origin.result["agent"]} | overrides)
+    config = compose({"agent": overrides.get("agent") or origin.choice("agent")} | overrides)
     if config["reward"]["name"] == "none" and "train.intrinsic_weight" not in overrides:
         # The critic still expects its old reward, and its errors would steer the policy.
         config["train"]["intrinsic_weight"] = 0.0
-    same_agent = config["agent"]["name"] == origin.result["agent"]
+    same_agent = "agent" not in overrides or config["agent"]["name"] == origin.result["agent"]
     origin.copy_settings(
         config,
         overrides,
@@ -113,7 +127,8 @@ def _plan(overrides: Overrides, origin: StoredRun | None) -> tuple[Experiment, O
         if all(metric.kind == "held_out" for metric in experiment.env.metrics):
             overrides["train.steps"] = "0"
         experiment = Experiment(compose(overrides))
-        notice(f"agent={overrides['agent']} is scripted, so it is recorded with reward=none.")
+        name = experiment.config["agent"]["name"]
+        notice(f"agent={name} is scripted, so it is recorded with reward=none.")
     elif training.steps and not (training.intrinsic_weight or training.extrinsic_weight):
         notice("train.intrinsic_weight and train.extrinsic_weight are both 0: no reward is used.")
     named = choices(experiment.config) | {"seed": str(experiment.settings.seed)}

@@ -1,18 +1,33 @@
 """Using a finished run again: its settings and its weights."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
-from curiosity_bench.cli.config import Config, Overrides, assign, choices, compose, leaves
-from curiosity_bench.cli.folder import CONFIG, NEUTRAL, RESULT, read_config, read_result
+from curiosity_bench.cli.catalogue import options
+from curiosity_bench.cli.config import Overrides, assign, compose, names, own_groups
+from curiosity_bench.cli.display import notice
+from curiosity_bench.cli.own.loading import load
 from curiosity_bench.contracts import Agent, Reward, UsageError
+from curiosity_bench.records import (
+    CONFIG,
+    NEUTRAL,
+    RESULT,
+    Config,
+    leaves,
+    read_config,
+    read_result,
+)
 from curiosity_bench.training.session import load_checkpoint
 
 CAMERA_KEYS = ("env.frame_size", "env.rgbd_scale", "env.aspect")
 """The agent's camera goes with it into other scenes."""
+
+SOURCE = "source"
+"""The folder with a copy of the user's code."""
 
 _NAMED_WEIGHTS = 4
 
@@ -32,6 +47,21 @@ class StoredRun:
                 f"{path} holds no agent. It scores the run {self.result['evaluation_of']}."
             )
 
+    def choice(self, group: str) -> str:
+        """The argument that picks a module as it was: the run's copy, if the user's has changed."""
+        if group not in own_groups(self.config):
+            return names(self.config)[group]
+        section = self.config[group]
+        original, copy = section["_choice_"], self.folder / SOURCE / group
+        for choice in (original, f"{copy}/{section['_target_']}"):
+            with contextlib.suppress(UsageError):
+                if load(group, choice).digest == section["_source_"]:
+                    return choice
+            if original in options(group):
+                break  # its settings come from its YAML
+        notice(f"The code of {group}={section['name']} has changed. The run's own is in {copy}.")
+        return original
+
     def copy_settings(
         self, config: Config, overrides: Overrides, applies: Callable[[str], bool]
     ) -> None:
@@ -41,7 +71,7 @@ class StoredRun:
         if config["env"]["name"] == self.config["env"]["name"]:
             stored = NEUTRAL | stored
         for key, value in stored.items():
-            if key in settable and applies(key) and not key.endswith("._target_"):
+            if key in settable and applies(key) and not key.endswith("_"):
                 assign(config, key, value)
 
     def reopen(self, overrides: Overrides, verb: str, changeable: tuple[str, ...]) -> Config:
@@ -51,8 +81,10 @@ class StoredRun:
                 raise UsageError(
                     f"{verb} cannot change {key}; only {', '.join(changeable)} and their keys."
                 )
-        config = compose(choices(self.config) | overrides)
-        replaced = [g for g in ("env", "reward") if config[g]["name"] != self.config[g]["name"]]
+        kept = {group: self.choice(group) for group in names(self.config).keys() - overrides.keys()}
+        config = compose(dict(sorted(kept.items())) | overrides)
+        named = overrides.keys() & {"env", "reward"}
+        replaced = [group for group in named if config[group]["name"] != self.config[group]["name"]]
 
         def applies(key: str) -> bool:
             if key == "env.apples":
@@ -84,8 +116,11 @@ class StoredRun:
 
     def as_origin(self) -> dict[str, Any]:
         """What a run that starts from this one records about it."""
-        fields = ("env", "task", "reward", "privileged", "seed", "steps", "hash", "policy_sha256")
-        kept = {name: self.result[name] for name in (*fields, "init_from") if name in self.result}
+        fields = (
+            *("env", "task", "reward", "privileged", "seed", "steps", "hash", "lineage"),
+            *("policy_sha256", "init_from"),
+        )
+        kept = {name: self.result[name] for name in fields if name in self.result}
         return {"run": self.folder.name} | kept
 
 

@@ -93,13 +93,14 @@ class AtariGame(Game):
             self._drift = noise.integers(_DRIFT_RANGE, size=self._drift.shape, dtype=np.int16)
         newest, cell = self._look(self._ale.getScreenGrayscale())
         self._frames = newest.repeat(_STACK, -1)
-        return {OBSERVATION: self._frames, "cell": cell}
+        return {OBSERVATION: self._frames, "cell": cell, "stuck": np.array(False, np.uint8)}
 
     def act(self, action: int) -> Outcome:
         ale, settings, chosen = self._ale, self._settings, self.actions[action].value
-        points, screens = 0, []
+        points, screens, stuck = 0, [], False
         for frame, draw in enumerate(self._noise.random(_SKIP)):
             self._held = self._held if draw < settings.repeat_chance else chosen
+            stuck |= self._held != chosen
             points += ale.act(self._held)
             if frame >= _SKIP - 2 or ale.game_over():
                 screens.append(ale.getScreenGrayscale())
@@ -114,7 +115,7 @@ class AtariGame(Game):
         newest, cell = self._look(np.maximum(screens[0], screens[-1]))
         self._frames = np.concatenate([self._frames[..., 1:], newest], -1)
         return Outcome(
-            {OBSERVATION: self._frames, "cell": cell},
+            {OBSERVATION: self._frames, "cell": cell, "stuck": np.array(stuck, np.uint8)},
             float(np.sign(points)) if settings.clip_rewards else points,
             ale.game_over(),
             self._steps >= settings.episode_steps,
@@ -168,9 +169,10 @@ class AtariEnv(GameEnv):
             channels={
                 OBSERVATION: spaces.Box(0, 255, (_SIDE, _SIDE, _STACK), np.uint8),
                 "cell": spaces.Box(0, 255, (3 if has_rooms else COARSE_SIZE,), np.int64),
+                "stuck": spaces.Box(0, 1, (), np.uint8),  # an old action overrode the last one
             },
             actions=tuple(action.name.lower() for action in games[0].actions),
-            privileged=frozenset({"cell"}),
+            privileged=frozenset({"cell", "stuck"}),
             stacked_frames=_STACK,
         )
         super().__init__(games, specs, thread_map)

@@ -1,5 +1,6 @@
 """`env=gym`: any Gymnasium id with discrete actions."""
 
+import inspect
 import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -117,7 +118,7 @@ class GymEnv(GameEnv):
 
     def __init__(self, num_envs: int, settings: GymSettings) -> None:
         self._id = settings.id
-        with make_gymnasium(settings.id) as sample:
+        with self._make() as sample:
             actions = sample.action_space
             if not isinstance(actions, spaces.Discrete):
                 raise UsageError(f"env.id={settings.id} has actions {actions}, not Discrete ones.")
@@ -126,15 +127,31 @@ class GymEnv(GameEnv):
             renders = "rgb_array" in sample.metadata.get("render_modes", ())
         options: dict[str, Any] = {"render_mode": "rgb_array"} if renders else {}
         options["max_episode_steps"] = settings.episode_steps
-        games = [
-            GymGame(make_gymnasium(settings.id, **options), first, settings)
-            for _ in range(num_envs)
-        ]
+        games = [GymGame(self._make(**options), first, settings) for _ in range(num_envs)]
         names = tuple(map(str, range(first, first + count)))
         super().__init__(
             games, Specs(channels=channels, actions=names, privileged=frozenset({"cell"}))
         )
         self.render_mode = options.get("render_mode")
 
+    def _make(self, **options: Any) -> gymnasium.Env:
+        return make_gymnasium(self._id, **options)
+
     def provenance(self) -> Provenance:
         return Provenance(facts={"id": self._id})
+
+
+class GymClassEnv(GymEnv):
+    """For a class that has no id."""
+
+    def __init__(
+        self, num_envs: int, settings: GymSettings, kind: type, keywords: dict[str, Any]
+    ) -> None:
+        self._kind, self._keywords = kind, keywords
+        self._can_render = "render_mode" in inspect.signature(kind).parameters
+        super().__init__(num_envs, settings)
+        self.render_mode = self.render_mode if self._can_render else None
+
+    def _make(self, **options: Any) -> gymnasium.Env:
+        mode = {"render_mode": options.get("render_mode")} if self._can_render else {}
+        return self._kind(**self._keywords, **mode)

@@ -1,5 +1,6 @@
 """What the learned rewards share: minibatches, and the numbers that show a collapse."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,19 +9,13 @@ import torch
 from torch import Tensor
 
 from curiosity_bench.contracts import Optimiser, Reward, Rollout
+from curiosity_bench.rollouts import each_tensor
 
 
 def minibatches(rollout: Rollout, count: int) -> Iterator[tuple[Tensor, Rollout]]:
     """Random groups of environments, each with its part of the rollout. Time stays in order."""
     for envs in torch.randperm(rollout.actions.shape[1]).chunk(count):
-        yield envs, Rollout(**_of_envs(vars(rollout), envs))
-
-
-def _of_envs(fields: Mapping[str, Any], envs: Tensor) -> dict[str, Any]:
-    return {
-        name: field.index_select(1, envs) if isinstance(field, Tensor) else _of_envs(field, envs)
-        for name, field in fields.items()
-    }
+        yield envs, each_tensor(functools.partial(torch.index_select, dim=1, index=envs), rollout)
 
 
 def mean_of_each(logs: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:

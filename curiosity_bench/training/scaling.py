@@ -28,10 +28,22 @@ class RewardScaler(nn.Module):
 
     def forward(self, rewards: Tensor, episode_starts: Tensor) -> Tensor:
         """Both are [T, N]. The statistics take in these rewards before scaling them."""
+        self.observe(rewards, episode_starts)
+        return self.scale(rewards)
+
+    def observe(self, rewards: Tensor, episode_starts: Tensor) -> None:
+        if (scaling := self._stream.scaling) != "none":
+            self.moments.update(
+                self._sums(rewards, episode_starts) if scaling == "return" else rewards
+            )
+
+    def scale(self, rewards: Tensor) -> Tensor:
+        """Zeros, if it needs statistics and has none yet."""
         scaling = self._stream.scaling
         if scaling == "none":
             return rewards
-        self.moments.update(self._sums(rewards, episode_starts) if scaling == "return" else rewards)
+        if not self.moments.weight:
+            return torch.zeros_like(rewards)
         if scaling in ("centred", "prioritised"):
             rewards = rewards - self.moments.mean
         floor = _MIN_RELATIVE_DEVIATION * self.moments.mean.abs()

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.cli.config import options
+from curiosity_bench.cli.catalogue import options
 from curiosity_bench.cli.folder import experiment_hash
 from curiosity_bench.cli.main import main
 from curiosity_bench.errors import UsageError

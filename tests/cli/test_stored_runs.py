@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from curiosity_bench.cli.config import leaves
-from curiosity_bench.cli.folder import read_config
 from curiosity_bench.cli.main import main
+from curiosity_bench.records import leaves, read_config
 
 STORED = Path(__file__).parents[1] / "data/format_1"
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from curiosity_bench.cli.config import options
+from curiosity_bench.cli.catalogue import options
 from curiosity_bench.contracts import UsageError
 from curiosity_bench.parallel import use_threads
 from tests.helpers import make

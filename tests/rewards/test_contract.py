@@ -6,7 +6,7 @@ import io
 import pytest
 import torch
 
-from curiosity_bench.cli.config import options
+from curiosity_bench.cli.catalogue import options
 from curiosity_bench.cli.results import weights_digest
 from tests.helpers import collect, experiment, part_of, trainer_for
 

@@ -1,0 +1,142 @@
+"""The commands as functions, for notebooks and scripts. This is public API.
+
+Settings are those of the command line. Give plain keys as keywords, and dotted ones in a dict:
+
+    run({"env.noise": "brownian"}, env="maze", reward=Mine, seed=1)
+
+`env`, `reward` and `agent` may be classes. A mistake raises `contracts.UsageError`.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from curiosity_bench.cli import build
+from curiosity_bench.cli import check as _check
+from curiosity_bench.cli import probe as _probe
+from curiosity_bench.cli import run as _run
+from curiosity_bench.cli.arguments import as_overrides, as_text
+from curiosity_bench.cli.batch import schedule
+from curiosity_bench.cli.batch import suite as _suite
+from curiosity_bench.cli.batch import sweep as _sweep
+from curiosity_bench.cli.config import compose, find_hm3d
+from curiosity_bench.contracts import Environment, Reward, Specs
+from curiosity_bench.diagnosis.card import as_text as _card_text
+from curiosity_bench.diagnosis.faults import Fault
+from curiosity_bench.leaderboard.publish import Leaderboard, publish
+from curiosity_bench.records import read_result
+
+__all__ = ["check", "leaderboard", "make_env", "make_reward", "probe", "run", "suite", "sweep"]
+
+Settings = Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    metrics: dict[str, float | None]
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """All of `result.json`."""
+        return read_result(self.folder)
+
+
+@dataclass(frozen=True, repr=False)
+class Probe:
+    """It prints as the card, and a notebook shows its picture."""
+
+    folder: Path
+    _text: str
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """All of `card.json`."""
+        return json.loads((self.folder / "card.json").read_bytes())
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_png_(self) -> bytes:
+        return (self.folder / "card.png").read_bytes()
+
+
+def run(settings: Settings = None, /, **more: Any) -> Run:
+    """Train and score in this process, resuming or skipping as the command does."""
+    return _opened(_run.run(as_overrides({**(settings or {}), **more})))
+
+
+def sweep(settings: Settings = None, /, *, workers: int | None = None, **more: Any) -> list[Run]:
+    """Every combination of the values given as lists or ranges; a setting that is itself a list
+    goes in a list. If any run fails, it finishes the others and then raises `RuntimeError`."""
+    outcome = _sweep.sweep(_axes({**(settings or {}), **more}), workers)
+    _raise_for_failures(outcome)
+    return [_opened(folder) for folder in outcome.folders]
+
+
+def suite(
+    name: str,
+    settings: Settings = None,
+    /,
+    *,
+    workers: int | None = None,
+    fresh: bool = False,
+    **more: Any,
+) -> Leaderboard:
+    """Settings and failures are as in `sweep`."""
+    outcome, board = _suite.run_suite(name, _axes({**(settings or {}), **more}), workers, fresh)
+    _raise_for_failures(outcome)
+    assert board is not None
+    return board
+
+
+def leaderboard(
+    *folders: str | os.PathLike, out: str | os.PathLike, metric: str | None = None
+) -> Leaderboard:
+    """The result prints as tables. It has the CSV's `rows`, `notes`, and the path of the `page`."""
+    roots = [Path(folder).expanduser().absolute() for folder in folders]
+    return publish(roots, Path(out).expanduser(), metric=metric)
+
+
+def probe(settings: Settings = None, /, *, steps: int | None = None, **more: Any) -> Probe:
+    card, folder = _probe.probe(as_overrides({**(settings or {}), **more}), steps)
+    return Probe(folder, _card_text(card))
+
+
+def check(settings: Settings = None, /, **more: Any) -> list[Fault]:
+    """Empty if all is well. A fault has the name of its `check`, a `message`, and `fatal`."""
+    found = _check.check(as_overrides({**(settings or {}), **more}))
+    return [fault for faults in found.values() for fault in faults]
+
+
+def make_env(num_envs: int, settings: Settings = None, /, **more: Any) -> Environment:
+    return build.make_env(compose(find_hm3d(as_overrides({**(settings or {}), **more}))), num_envs)
+
+
+def make_reward(
+    specs: Specs, settings: Settings = None, /, *, seed: int = 0, **more: Any
+) -> Reward:
+    """`env` and `budget` only choose the sizes of its networks."""
+    config = compose(as_overrides({"env": "gym", **(settings or {}), **more}))
+    return build.make_reward(config, specs, seed)
+
+
+def _opened(folder: Path) -> Run:
+    return Run(folder, read_result(folder)["metrics"])
+
+
+def _axes(settings: Mapping[str, Any]) -> _sweep.Axes:
+    return {
+        key: [
+            as_text(key, x) for x in (value if isinstance(value, list | tuple | range) else [value])
+        ]
+        for key, value in settings.items()
+    }
+
+
+def _raise_for_failures(outcome: schedule.Outcome) -> None:
+    if schedule.report(outcome):
+        raise RuntimeError("\n".join(["These runs failed:", *map(str, outcome.failures)]))

@@ -1,0 +1,1 @@
+"""A user's own environments, rewards and agents."""

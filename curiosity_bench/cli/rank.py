@@ -1,0 +1,16 @@
+"""`leaderboard`: rank the runs in some folders."""
+
+from pathlib import Path
+
+from curiosity_bench.cli.display import notice
+from curiosity_bench.leaderboard.publish import publish
+
+
+def main(folders: list[str], out: str | None, metric: str | None, media_mb: float) -> None:
+    roots = [Path(folder).expanduser().absolute() for folder in folders]
+    destination = Path(out).expanduser() if out else roots[0] / "leaderboards" / "all"
+    board = publish(roots, destination, metric=metric, media_mb=media_mb)
+    print(board)
+    for note in board.notes:
+        notice(note)
+    print(board.page)

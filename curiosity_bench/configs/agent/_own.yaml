@@ -1,0 +1,2 @@
+# For a user's agent.
+name: own

@@ -1,0 +1,14 @@
+about: Apples and image goals, zero-shot, fine-tuned and from scratch.
+settings: env=houses agent=episodic
+steps: 300_000
+seeds: [0, 1, 2]
+rows: [reward=3dgs]
+evals:
+  - env.task=apples eval.episodes=64
+  - env.task=image_goal eval.episodes=64
+fine_tunings:
+  - env.task=apples eval.episodes=64 train.steps=51_200
+  - env.task=image_goal eval.episodes=64 train.steps=51_200
+controls:  # from scratch, for as many steps as exploring and fine-tuning take together
+  - env.task=apples eval.episodes=64 train.steps=351_232
+  - env.task=image_goal eval.episodes=64 train.steps=351_232

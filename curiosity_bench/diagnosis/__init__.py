@@ -1,0 +1,1 @@
+"""Examining modules without training a policy: the checker and the probe."""

@@ -1,0 +1,106 @@
+"""What an agent can get wrong."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import (
+    STREAMS,
+    Agent,
+    AgentInput,
+    AgentOutput,
+    AgentState,
+    Environment,
+)
+from curiosity_bench.diagnosis.faults import (
+    Channels,
+    FatalError,
+    Fault,
+    calling,
+    collected,
+    differences,
+    require_pair,
+    require_tensor,
+    through_a_checkpoint,
+)
+from curiosity_bench.diagnosis.walks import Walk
+from curiosity_bench.seeding import RandomStream
+
+_STEPS = 5
+
+
+def check_agent(make: Callable[[int], Agent], env: Environment) -> list[Fault]:
+    """`make` takes a seed."""
+    with RandomStream(0), torch.no_grad():
+        return collected(_checks(make, env))
+
+
+def _checks(make: Callable[[int], Agent], env: Environment) -> Iterator[Fault]:
+    agent = make(0)
+    inputs = _inputs(agent, env)
+    with calling("initial_state"):
+        blank = agent.initial_state(env.num_envs)
+    weights = through_a_checkpoint("its `state_dict`", agent.state_dict())
+    given = through_a_checkpoint("its state", blank)
+    logits, state = _act(agent, inputs, blank)
+    if differences(given, blank):
+        raise FatalError("state changed", "`step` changed the state it was given. Return a copy.")
+    if changed := differences(weights, agent.state_dict()):
+        yield Fault("weights changed", f"`step` changed {changed[0]}.")
+    elif not _close(logits, _act(agent, inputs, state)[0]):
+        yield Fault("memory kept", "a new episode depends on the last. Clear at `episode_starts`.")
+    if agent.is_scripted:
+        return
+    with calling("forward"):
+        whole = agent(_stacked(inputs), blank)
+    require_pair("forward", whole, "an AgentOutput and the next state")
+    require_tensor("`forward`'s logits", whole[0][0], logits.shape, "[time, env, actions]")
+    if not _close(logits, whole[0][0]):
+        yield Fault("forms disagree", "`forward` and repeated calls of `step` give other logits.")
+    fresh = make(1)
+    fresh.load_state_dict(agent.state_dict())
+    if not _close(_act(agent, inputs, blank)[0], _act(fresh, _inputs(fresh, env), blank)[0]):
+        yield Fault("lost in a save", "once saved and loaded, it acts differently.")
+
+
+def _close(first: Tensor, second: Tensor) -> bool:
+    return torch.allclose(first, second, rtol=1e-3, atol=1e-4)
+
+
+def _inputs(agent: Agent, env: Environment) -> list[AgentInput]:
+    rollout, none = Walk(env, agent.needs, seed=0).take(_STEPS), len(env.specs.actions)
+    previous = rollout.actions.roll(1, 0).masked_fill(rollout.episode_starts, none)
+    inputs = []
+    for step, starts in enumerate(rollout.episode_starts):
+        seen = {name: channel[step] for name, channel in rollout.observations.items()}
+        with calling("perceive"):
+            perceived = agent.perceive(Channels(seen, env.specs.channels))
+        inputs.append(AgentInput(Channels(perceived, env.specs.channels), previous[step], starts))
+    return inputs
+
+
+def _stacked(inputs: list[AgentInput]) -> AgentInput:
+    seen, previous, starts = zip(*inputs, strict=True)
+    channels = {name: torch.stack([step[name] for step in seen]) for name in seen[0]}
+    return AgentInput(channels, torch.stack(previous), torch.stack(starts))
+
+
+def _act(agent: Agent, inputs: list[AgentInput], state: AgentState) -> tuple[Tensor, AgentState]:
+    logits, count = [], len(inputs[0].episode_starts)
+    for step in inputs:
+        with calling("step"):
+            returned = agent.step(step, state)
+        require_pair("step", returned, "an AgentOutput and the next state")
+        output, state = returned
+        if not isinstance(output, AgentOutput):
+            raise FatalError("shape", "`step` must return an AgentOutput first.")
+        require_tensor("logits", output.logits, (count, len(agent.specs.actions)), "[env, actions]")
+        require_tensor("values", output.values, (count, len(STREAMS)), "[env, streams]")
+        if not (output.logits.softmax(-1).isfinite().all() and output.values.isfinite().all()):
+            raise FatalError("non-finite values", "`step` returned NaN or infinity.")
+        parts = state.values() if isinstance(state, dict) else [None]
+        if not all(isinstance(part, Tensor) and part.shape[:1] == (count,) for part in parts):
+            raise FatalError("shape", "an agent's state must be a dict of tensors [env, ...].")
+        logits.append(output.logits)
+    return torch.stack(logits), state

@@ -1,0 +1,150 @@
+"""What a reward can get wrong."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from numbers import Real
+from operator import itemgetter
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import Environment, Reward, Rollout
+from curiosity_bench.diagnosis.faults import (
+    Channels,
+    FatalError,
+    Fault,
+    calling,
+    collected,
+    differences,
+    require_pair,
+    require_tensor,
+    through_a_checkpoint,
+)
+from curiosity_bench.diagnosis.walks import Walk
+from curiosity_bench.rollouts import each_tensor, join
+from curiosity_bench.seeding import RandomStream
+
+_EPISODE_STEPS = 4
+
+
+def check_reward(make: Callable[[], Reward], env: Environment) -> list[Fault]:
+    return collected(_checks(make, env))
+
+
+def _checks(make: Callable[[], Reward], env: Environment) -> Iterator[Fault]:
+    reward = make()
+    with calling("initial_state"), RandomStream(0):
+        state = reward.initial_state(env.num_envs)
+    for number in range(2):
+        rollout = _two_episodes(env, reward, number)
+        yield from _scoring_changes_nothing(reward, rollout, state)
+        state = _learn(reward, rollout, state)
+    yield from _survives_a_save(reward, make(), _two_episodes(env, reward, 2), state)
+
+
+def _two_episodes(env: Environment, reward: Reward, number: int) -> Rollout:
+    pieces = [Walk(env, reward.needs, seed=2 * number + i).take(_EPISODE_STEPS) for i in range(2)]
+    for piece in pieces:
+        piece.truncated[-1] = ~piece.terminated[-1]
+    whole, offered = join(pieces), env.specs.channels
+    before, after = (Channels(x, offered) for x in (whole.observations, whole.next_observations))
+    return replace(whole, observations=before, next_observations=after)
+
+
+def _score(reward: Reward, rollout: Rollout, state: Any) -> tuple[Tensor, Any]:
+    """With the same random draws each time."""
+    with calling("score"), RandomStream(1), torch.no_grad():
+        returned = reward.score(rollout, state)
+    require_pair("score", returned, "the rewards and the next state")
+    require_tensor("`score`'s rewards", returned[0], rollout.actions.shape, "[time, env]")
+    if not returned[0].is_floating_point():
+        raise FatalError("shape", f"`score`'s rewards must be floats, not {returned[0].dtype}.")
+    if not returned[0].isfinite().all():
+        raise FatalError("non-finite values", "`score` returned NaN or infinity.")
+    return returned
+
+
+def _learn(reward: Reward, rollout: Rollout, state: Any) -> Any:
+    _, after = _score(reward, rollout, state)
+    with calling("update"), RandomStream(2):
+        logs = {"update": reward.update(rollout, state)}
+    with calling("summary"):
+        logs["summary"] = reward.summary(after)
+    for method, log in logs.items():
+        if not (isinstance(log, Mapping) and all(isinstance(x, Real) for x in log.values())):
+            raise FatalError("shape", f"`{method}` must return a dict of Python numbers, or {{}}.")
+        through_a_checkpoint(f"what `{method}` returns", log)
+    if not math.isfinite(sum(weight.detach().sum().item() for weight in reward.parameters())):
+        raise FatalError("non-finite values", "`update` left NaN or infinity in a weight.")
+    return after
+
+
+def _close(first: Tensor, second: Tensor) -> bool:
+    return torch.allclose(first, second, rtol=1e-3, atol=1e-4 * first.abs().max().item() + 1e-7)
+
+
+def _scoring_changes_nothing(reward: Reward, rollout: Rollout, state: Any) -> Iterator[Fault]:
+    weights = through_a_checkpoint("its `state_dict`", reward.state_dict())
+    given = through_a_checkpoint("its state", state)
+    data = {name: dict(x) if isinstance(x, dict) else x for name, x in vars(rollout).items()}
+    data_before = copy.deepcopy(data)
+    paid, _ = _score(reward, rollout, lent := copy.deepcopy(given))
+    if changed := differences(data_before, data):
+        raise FatalError("rollout changed", f"`score` changed {changed[0]} in place.")
+    if differences(given, lent):
+        yield Fault("state changed", "`score` changed the state it was given. Return a copy.")
+    if changed := differences(weights, reward.state_dict()):
+        yield Fault("weights changed", f"`score` changed {changed[0]}. Only `update` may.")
+    elif not _close(paid, _score(reward, rollout, copy.deepcopy(given))[0]):
+        yield Fault(
+            "weights changed",
+            "`score` paid differently for the same rollout. It changes an attribute, which only "
+            "`update` may, or draws from a generator other than torch's.",
+        )
+    elif not _draws(reward, rollout, given) and not _close(
+        paid, _in_pieces(reward, rollout, given)
+    ):
+        yield Fault(
+            "pieces disagree",
+            "a rollout scored in two pieces pays differently, so rewards depend on "
+            "train.rollout_steps. Carry what the next piece needs in the state.",
+        )
+
+
+def _draws(reward: Reward, rollout: Rollout, state: Any) -> bool:
+    with calling("score"), (stream := RandomStream(1)), torch.no_grad():
+        reward.score(rollout, copy.deepcopy(state))
+    return not torch.equal(stream.state, RandomStream(1).state)
+
+
+def _in_pieces(reward: Reward, rollout: Rollout, state: Any) -> Tensor:
+    state, pieces = copy.deepcopy(state), []
+    for times in (slice(1), slice(1, None)):
+        paid, state = _score(reward, each_tensor(itemgetter(times), rollout), state)
+        pieces.append(paid)
+    return torch.cat(pieces)
+
+
+def _survives_a_save(
+    reward: Reward, fresh: Reward, rollout: Rollout, state: Any
+) -> Iterator[Fault]:
+    saved = through_a_checkpoint("its `state_dict`", reward.state_dict())
+    state = through_a_checkpoint("its state", state)
+    try:
+        fresh.load_state_dict(saved)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())
+        raise FatalError("lost in a save", f"a new one cannot load its weights. {cause}") from error
+    stages = {
+        "it pays differently": "Keep what it learns in parameters, buffers or `get_extra_state`",
+        "it learns differently": "Keep `self.optimiser(...)` as an attribute, not a torch one",
+    }
+    for symptom, advice in stages.items():
+        first, second = (_score(r, rollout, copy.deepcopy(state))[0] for r in (reward, fresh))
+        if not _close(first, second):
+            yield Fault("lost in a save", f"once saved and loaded, {symptom}. {advice}.")
+        for each in (reward, fresh):
+            _learn(each, rollout, copy.deepcopy(state))

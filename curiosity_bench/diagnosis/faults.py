@@ -1,0 +1,116 @@
+"""What the checks of environments, rewards and agents share."""
+
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from curiosity_bench.errors import DivergenceError, located
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A `fatal` one stops a run from starting. Any other is recorded in its result."""
+
+    check: str
+    message: str
+    fatal: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.check}: {self.message}"
+
+
+class FatalError(Exception):
+    """Ends a module's checks, since the later ones would only fail in its wake."""
+
+    def __init__(self, check: str, message: str) -> None:
+        self.fault = Fault(check, message, fatal=True)
+
+
+class Channels(dict[str, Tensor]):
+    """They say why a channel is missing."""
+
+    def __init__(self, given: Mapping[str, Tensor], offered: Mapping[str, Any]) -> None:
+        super().__init__(given)
+        self._offered = list(offered)
+
+    def __missing__(self, name: str) -> Tensor:
+        if name in self._offered:
+            advice = f'which is privileged. Declare it with needs = ("{name}",)'
+        else:
+            advice = f"but the environment has only {', '.join(self._offered)}"
+        raise FatalError("undeclared channel", f"it reads {name!r}, {advice}.")
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._offered else default
+
+
+def collected(checks: Iterator[Fault]) -> list[Fault]:
+    """The first fault of each kind."""
+    found: dict[str, Fault] = {}
+    try:
+        for fault in checks:
+            found.setdefault(fault.check, fault)
+    except FatalError as error:
+        return [*found.values(), error.fault]
+    return list(found.values())
+
+
+@contextmanager
+def calling(method: str) -> Iterator[None]:
+    try:
+        yield
+    except FatalError:
+        raise
+    except DivergenceError as error:
+        raise FatalError("non-finite values", f"in `{method}`, {error}.") from error
+    except Exception as error:  # the user's code may raise anything
+        raise FatalError("crash", f"`{method}` raised {located(error)}") from error
+
+
+def require_tensor(what: str, value: Any, shape: tuple[int, ...], meaning: str) -> None:
+    if not isinstance(value, Tensor) or value.shape != shape:
+        got = list(value.shape) if isinstance(value, Tensor) else type(value).__name__
+        raise FatalError(
+            "shape", f"{what} must be a tensor {meaning}, here {list(shape)}, not {got}."
+        )
+
+
+def require_pair(method: str, value: Any, meaning: str) -> None:
+    if not (isinstance(value, tuple | list) and len(value) == 2):
+        raise FatalError("shape", f"`{method}` must return {meaning}, not {type(value).__name__}.")
+
+
+def differences(first: Any, second: Any, path: str = "") -> list[str]:
+    """The paths at which two states differ. Objects of other kinds are not compared."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping) and set(first) == set(second):
+        return [d for k in first for d in differences(first[k], second[k], f"{path}.{k}")]
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        return differences(dict(enumerate(first)), dict(enumerate(second)), path)
+    if isinstance(first, Tensor | np.ndarray | float):
+        one, other = (x.detach() if isinstance(x, Tensor) else x for x in (first, second))
+        same = type(first) is type(second) and np.array_equal(one, other, equal_nan=True)
+    elif isinstance(first, Mapping):
+        same = False
+    else:
+        same = not isinstance(first, int | str | set | list | tuple | None) or first == second
+    return [] if same else [path.removeprefix(".") or "it"]
+
+
+def through_a_checkpoint(what: str, state: Any) -> Any:
+    file = io.BytesIO()
+    try:
+        torch.save(state, file)
+        file.seek(0)
+        return torch.load(file, weights_only=True)
+    except Exception as error:  # pickle raises several types
+        raise FatalError(
+            "lost in a save",
+            f"{what} cannot go into a checkpoint. It may hold only tensors, numbers, strings and "
+            "None, in dicts, lists and tuples: no NumPy arrays or objects of your own.",
+        ) from error

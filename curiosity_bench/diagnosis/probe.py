@@ -1,0 +1,194 @@
+"""A reward's card, from scripted walks. docs/probe.md gives the method."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from curiosity_bench.contracts import OBSERVATION, Environment, Reward, Rollout
+from curiosity_bench.diagnosis import routes
+from curiosity_bench.diagnosis.estimates import (
+    Estimate,
+    chance_above,
+    enough,
+    estimate,
+    means,
+    ratio,
+)
+from curiosity_bench.diagnosis.routes import Route
+from curiosity_bench.diagnosis.walks import Atlas, Walk, only, place_channels, places
+from curiosity_bench.errors import DivergenceError
+from curiosity_bench.seeding import RandomStream
+
+STUCK = "stuck"
+"""The channel in which an environment says that an old action overrode the new."""
+
+_NEW, _FAMILIAR = 0.05, 1.0  # a place's visits at home, over those of the average place visited
+_MEASURED_SHARE = 4  # noise is measured on the last quarter of the walk at home
+_SETTLING_STEPS = 192  # of each walker at home, for a reward that does not learn
+
+MakeEnv = Callable[[int], Environment]
+
+
+@dataclass(frozen=True)
+class Card:
+    """`extra_pay` is over a like step in a familiar, quiet place, in standard deviations of what
+    new and familiar places pay. A figure is None where the walks cannot give it."""
+
+    new_above_familiar: Estimate | None
+    pays_again: Estimate | None
+    extra_pay: dict[str, Estimate | None]
+    sticky_ratios: dict[str, Estimate | None]
+    score_microseconds: float
+    update_microseconds: float
+    learning_steps: int
+
+
+class _Stay(NamedTuple):
+    """The end of a walk at home. Arrays are [T, walkers, ...]."""
+
+    reward: Reward
+    paid: np.ndarray
+    seen: Tensor
+    stuck: np.ndarray | None
+    microseconds: tuple[float, float]
+
+
+def probe(
+    make_reward: Callable[[], Reward],
+    quiet: MakeEnv,
+    noisy: Mapping[str, MakeEnv],
+    route: Route,
+    seed: int,
+) -> Card:
+    """A new reward learns in each environment, from the same actions."""
+    reward = make_reward()
+    if type(reward).update is Reward.update:
+        route = replace(route, rollouts=min(route.rollouts, _SETTLING_STEPS // route.steps or 1))
+    atlas = Atlas(len(reward.specs.actions))
+    control = _stay(reward, quiet, route, seed, atlas)
+    toured = [
+        _tour(reward, quiet, tour, seed + 1, atlas)
+        for tour in routes.tours(reward.specs, route, atlas)
+    ]
+    paid, new, again, familiar = (np.concatenate(part) for part in zip(*toured, strict=True))
+    usual = means(paid, familiar)
+    gains = {"a new place": means(paid, new) - usual, "a return": means(paid, again) - usual}
+    unit = _deviation(paid, new, familiar)
+
+    sticky = {}
+    for name, make_env in noisy.items():
+        stay = _stay(make_reward(), make_env, route, seed)
+        if stay.stuck is not None and stay.stuck.any():
+            sticky[name] = estimate(
+                ratio(means(stay.paid, stay.stuck), means(stay.paid, ~stay.stuck))
+            )
+        else:
+            gains[name] = _pull(stay, control)
+    newness = estimate(gains["a new place"])
+    is_curious = newness is not None and newness.low > 0
+    return Card(
+        estimate(chance_above(paid, new, familiar)),
+        estimate(ratio(gains["a return"], gains["a new place"])) if is_curious else None,
+        {name: estimate(gain / unit) for name, gain in gains.items()},
+        sticky,
+        *control.microseconds,
+        route.walkers * route.steps * route.rollouts,
+    )
+
+
+def _deviation(paid: np.ndarray, new: np.ndarray, familiar: np.ndarray) -> float:
+    """Of an even mix of the two kinds of step."""
+    kinds = [paid[kind] for kind in (new, familiar) if kind.any()] or [paid]
+    variance = np.mean([kind.var() for kind in kinds]) + np.var([kind.mean() for kind in kinds])
+    return float(np.sqrt(variance)) if variance > (1e-6 * abs(paid).max()) ** 2 else 1.0
+
+
+def _pull(noisy: _Stay, control: _Stay) -> np.ndarray:
+    """What noise adds to the steps that show it, less what it adds to the others."""
+    added = noisy.paid - control.paid
+    shows = (noisy.seen != control.seen).flatten(2).any(2).numpy()
+    return means(added, shows) - (means(added, ~shows) if enough(~shows) else 0)
+
+
+def _walk(reward: Reward, make_env: MakeEnv, route: Route, seed: int) -> Walk:
+    env = make_env(route.walkers)
+    needs = (*reward.needs, *place_channels(env.specs), STUCK)
+    return Walk(env, needs, route.script, seed=seed, held_out=route.held_out)
+
+
+@torch.no_grad()
+def _score(reward: Reward, rollout: Rollout, state: object) -> tuple[np.ndarray, object]:
+    paid, state = reward.score(only(rollout, reward.specs.readable(reward.needs)), state)
+    if not paid.isfinite().all():
+        raise DivergenceError("the intrinsic reward is not finite")
+    return paid.double().numpy(), state
+
+
+def _stay(
+    reward: Reward, make_env: MakeEnv, route: Route, seed: int, atlas: Atlas | None = None
+) -> _Stay:
+    """As in training, each rollout is scored before it is learned from."""
+    walk, readable = _walk(reward, make_env, route, seed), reward.specs.readable(reward.needs)
+    first_measured = route.rollouts - max(route.rollouts // _MEASURED_SHARE, 1)
+    paid, seen, stuck, seconds = [], [], [], []
+    with RandomStream(seed):
+        state = reward.initial_state(route.walkers)
+        for number in range(route.rollouts):
+            rollout, began = walk.take(route.steps), time.perf_counter()
+            rewards, after = _score(reward, rollout, state)
+            scored = time.perf_counter()
+            reward.update(only(rollout, readable), state)
+            seconds.append((scored - began, time.perf_counter() - scored))
+            state = after
+            if atlas:
+                atlas.take_in(rollout)
+            if number >= first_measured:
+                paid.append(rewards)
+                seen.append(rollout.next_observations[OBSERVATION])
+                if STUCK in reward.specs.channels:
+                    stuck.append(rollout.next_observations[STUCK])
+    scoring, learning = (1e6 * median(each) / paid[0].size for each in zip(*seconds, strict=True))
+    marks = torch.cat(stuck).bool().numpy() if stuck else None
+    return _Stay(reward, np.concatenate(paid), torch.cat(seen), marks, (scoring, learning))
+
+
+def _tour(
+    reward: Reward, make_env: MakeEnv, route: Route, seed: int, atlas: Atlas
+) -> tuple[np.ndarray, ...]:
+    """With learning frozen: the pay, and which steps are new, a return and familiar."""
+    rollout = _walk(reward, make_env, route, seed).take(route.steps * route.rollouts)
+    with RandomStream(seed):
+        paid, _ = _score(reward, rollout, reward.initial_state(route.walkers))
+    return paid, *label(rollout, atlas)
+
+
+def label(rollout: Rollout, atlas: Atlas) -> np.ndarray:
+    """[3, T, walkers]. Only a step that moves has a label.
+
+    new:       to a place that is rare at home, and not yet visited in the episode
+    a return:  to such a place again
+    familiar:  to a place that is common at home, and already visited in the episode
+    """
+    shape = rollout.actions.shape
+    before, after = places(rollout.observations, 2), places(rollout.next_observations, 2)
+    starts, average = rollout.episode_starts.numpy(), atlas.visits.total() / len(atlas.visits)
+    labels, visited = np.zeros((3, *shape), bool), {}
+    for (step, walker), left, here in zip(np.ndindex(*shape), before, after, strict=True):
+        if starts[step, walker]:
+            visited[walker] = {left}
+        is_again, visits = here in visited[walker], atlas.visits[here] / average
+        if here != left:
+            is_rare, is_common = visits < _NEW, visits >= _FAMILIAR
+            labels[:, step, walker] = (
+                is_rare and not is_again,
+                is_rare and is_again,
+                is_common and is_again,
+            )
+        visited[walker].add(here)
+    return labels

@@ -1,0 +1,1 @@
+"""From run folders to ranked tables. It never imports torch, or any run's code."""

@@ -1,0 +1,63 @@
+"""Learning curves, from each run's `metrics.csv`."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from curiosity_bench.leaderboard.rows import Row
+from curiosity_bench.leaderboard.statistics import iqm
+
+POINTS = 40
+CURVE = "metrics.csv"
+
+
+class Curve(NamedTuple):
+    """Arrays are [points]. The band runs from the lowest seed to the highest."""
+
+    metric: str
+    steps: np.ndarray
+    middle: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def binned(folder: Path, wanted: Sequence[str], total: int) -> tuple[str, np.ndarray] | None:
+    """The first of the `wanted` metrics that training episodes have, as its means over `POINTS`
+    equal stretches of training. NaN where no episode ended."""
+    try:
+        with (folder / CURVE).open(newline="", encoding="utf-8-sig") as file:
+            header, *rows = csv.reader(file)
+        name = next(name for name in wanted if f"episode/{name}" in header)
+        x, y = header.index("steps"), header.index(f"episode/{name}")
+        steps, values = np.array([(row[x], row[y]) for row in rows if row[y]], float).T
+    except (OSError, ValueError, IndexError, StopIteration, csv.Error):
+        return None
+    if not (np.isfinite(steps).all() and (abs(values) < 1e100).all()):
+        return None
+    bins = (np.ceil(steps * POINTS / max(total, 1)) - 1).clip(0, POINTS - 1).astype(int)
+    counts = np.bincount(bins, minlength=POINTS)
+    return name, np.bincount(bins, values, POINTS) / np.where(counts, counts, np.nan)
+
+
+def curve_metrics(metric: str) -> tuple[str, ...]:
+    """Completeness is too costly to take in training, where the drone counts cells instead."""
+    return metric, "cells_visited"
+
+
+def curve_of(row: Row) -> Curve | None:
+    """Only if every seed has one, and only where all of them have a value."""
+    wanted, total = curve_metrics(row.runs[0].metric), row.result.steps
+    found = list(filter(None, (binned(run.folder, wanted, total) for run in row.runs)))
+    if len(found) < len(row.runs) or len({name for name, _ in found}) > 1:
+        return None
+    values = np.stack([means for _, means in found], 1)  # [points, seeds]
+    known = ~np.isnan(values).any(1)
+    steps, values = (np.arange(POINTS)[known] + 0.5) * total / POINTS, values[known]
+    return (
+        Curve(found[0][0], steps, iqm(values), values.min(1), values.max(1))
+        if known.any()
+        else None
+    )

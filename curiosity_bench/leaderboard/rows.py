@@ -1,0 +1,146 @@
+"""Pooling runs into rows. A row's runs differ in nothing but their seed."""
+
+import contextlib
+import functools
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from curiosity_bench.errors import UsageError
+from curiosity_bench.leaderboard import statistics
+from curiosity_bench.leaderboard.runs import Origin, Result, Run
+from curiosity_bench.records import defining_settings, read_config
+
+_SCRIPTED = ("random", "bump", "frontier")
+# The rewards that had tuning trials. docs/noise.md and docs/results.md count them.
+_TUNED = {
+    "maze": ("icm", "rnd", "byol_explore", "byol_hindsight", "byol_hindsight_gated"),
+    "houses": ("3dgs",),
+}
+
+
+@dataclass(eq=False)
+class Row:
+    runs: list[Run]  # by seed
+    # What its table finds out about it.
+    details: str = ""
+    missing: list[int] = field(default_factory=list)
+    normalised: float | None = None
+    kept: float | None = None
+    kept_interval: statistics.Interval | None = None
+    beats_next: float | None = None
+    is_published: bool = False
+
+    @property
+    def result(self) -> Result:
+        return self.runs[0].result
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.result.agent in _SCRIPTED or self.result.fact("parameters") == 0
+
+    @property
+    def name(self) -> str:
+        result = self.result
+        name = result.agent if self.is_scripted else f"{result.reward} + {result.agent}"
+        return f"{name} ({self.details})" if self.details else name
+
+    @functools.cached_property
+    def scores(self) -> list[float]:
+        return [run.score for run in self.runs]
+
+    @functools.cached_property
+    def iqm(self) -> float:
+        return float(statistics.iqm(self.scores))
+
+    @functools.cached_property
+    def interval(self) -> statistics.Interval | None:
+        return statistics.interval(self.scores)
+
+    @functools.cached_property
+    def settings(self) -> dict[str, str]:
+        """As text. Empty if no run has a readable config."""
+        for run in self.runs:
+            with contextlib.suppress(UsageError):
+                return {k: _text(v) for k, v in defining_settings(read_config(run.folder)).items()}
+        return {}
+
+    @functools.cached_property
+    def typed(self) -> set[str]:
+        """The keys that its command set."""
+        with contextlib.suppress(ValueError):
+            return {word.partition("=")[0] for word in shlex.split(self.result.command)}
+        return set()
+
+    @property
+    def origins(self) -> list[Origin]:
+        chain = [self.result.init_from]
+        while chain[-1]:
+            chain.append(chain[-1].init_from)
+        return list(filter(None, chain))
+
+    @property
+    def history(self) -> str:
+        """How its agent came to be, if not by training here from scratch."""
+        result = self.result
+        parts = [f"after {o.steps:,} steps of {o.reward} in {o.env}" for o in self.origins]
+        if result.evaluation_of:
+            trained = result.fact("trained_on"), result.fact("trained_for")
+            is_elsewhere = trained[0] != result.env or trained[1] not in (None, result.fact("task"))
+            source = " ".join(map(str, filter(None, trained)))
+            parts.insert(0, f"zero-shot from {source}" if is_elsewhere else "rescored")
+        return ", ".join(parts)
+
+    @property
+    def privileged(self) -> list[str]:
+        """The channels that its reward or agent reads, or that those of its origins did."""
+        groups = (g for part in (self.result, *self.origins) for g in part.privileged.values())
+        return list(dict.fromkeys(name for group in groups for name in group))
+
+    @property
+    def marks(self) -> list[str]:
+        return list(self._marks())
+
+    def _marks(self) -> Iterator[str]:
+        result = self.result
+        yield from (f"own {group}" for group in result.own)
+        if result.reward != "none" and "reward" not in result.own:
+            yield from ["untuned"] * (result.reward not in _TUNED.get(result.env, ()))
+        if any(run.result.faults for run in self.runs):
+            yield "failed a check"
+        if any(run.result.scored_on_training_scenes for run in self.runs):
+            yield "scored where it trained"
+        if self.is_published:
+            yield "published"
+
+
+def _text(value: Any) -> str:
+    return (
+        str(value).lower() if isinstance(value, bool) else "null" if value is None else str(value)
+    )
+
+
+def pool(runs: Sequence[Run]) -> list[Row]:
+    """By hash. A fine-tuned run's hash covers its starting weights, so runs that each go on from
+    their own seed's origin are pooled by their lineage."""
+    by_hash, pooled = defaultdict(list), defaultdict(list)
+    for run in runs:
+        # The names are hashed too, but a result may have been edited by hand.
+        result = run.result
+        names = result.env, result.noise, result.reward, result.agent, result.budget, result.steps
+        by_hash[result.hash, run.metric, *names].append(run)
+    for key, (first, *others) in by_hash.items():
+        result = first.result
+        if (
+            not others
+            and result.lineage
+            and result.init_from
+            and result.init_from.seed == result.seed
+        ):
+            key = ("lineage", result.lineage, *key[1:])
+        # A seed that was trained twice, and came out differently, gets a row of its own.
+        is_taken = any(run.result.seed == result.seed for run in pooled[key])
+        pooled[(result.hash, *key) if is_taken else key] += [first, *others]
+    return [Row(sorted(group, key=lambda run: run.result.seed)) for group in pooled.values()]

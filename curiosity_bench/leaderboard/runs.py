@@ -1,0 +1,136 @@
+"""Finding and reading results. What cannot be counted is named."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from curiosity_bench.errors import UsageError
+from curiosity_bench.records import CONFIG, RESULT, read_result
+
+Score = Annotated[float, Field(allow_inf_nan=False, ge=-1e100, le=1e100)]
+
+
+class Origin(BaseModel):
+    """The run that another started from."""
+
+    env: str
+    reward: str
+    seed: int
+    steps: int
+    hash: str
+    lineage: str | None = None
+    privileged: dict[str, list[str]] = {}
+    init_from: "Origin | None" = None
+
+
+class Result(BaseModel):
+    """The fields of `result.json` that a leaderboard reads."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
+    env: str
+    noise: str
+    reward: str
+    agent: str
+    budget: str
+    seed: int
+    steps: int
+    hash: str
+    primary_metric: str
+    metrics: dict[str, Score | None]
+    lineage: str | None = None
+    command: str = ""
+    novelty: str = ""
+    privileged: dict[str, list[str]] = {}
+    scenes: dict[str, list[str]] = {}
+    own: dict[str, str] = {}
+    faults: list[str] = []
+    scored_on_training_scenes: bool = False
+    evaluation_of: str | None = None
+    init_from: Origin | None = None
+
+    def fact(self, name: str) -> Any:
+        return (self.model_extra or {}).get(name)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    result: Result
+    metric: str
+    score: float
+
+
+@dataclass
+class Findings:
+    runs: list[Run] = field(default_factory=list)
+    unfinished: list[tuple[str, int]] = field(default_factory=list)  # hash and seed
+    notes: list[str] = field(default_factory=list)
+
+
+def read_runs(roots: Sequence[Path], metric: str | None) -> Findings:
+    """Runs are ranked by `metric` if they have it, and otherwise by their primary one."""
+    found, counted, copies = Findings(), dict[tuple[str, int], Run](), 0
+    for folder, shown, is_finished in _folders(roots, found.notes):
+        if not is_finished:
+            if named := re.search(r"-([0-9a-f]{12})-seed(\d+)$", folder.name):
+                found.unfinished.append((named[1], int(named[2])))
+                found.notes.append(f"Unfinished: {shown}.")
+            continue
+        try:
+            run = _read(folder, metric)
+        except UsageError as error:
+            found.notes.append(f"Left out: {str(error).replace(str(folder), shown)}")
+            continue
+        first = counted.setdefault((run.result.hash, run.result.seed), run)
+        if first.score != run.score:
+            found.notes.append(
+                f"Left out: {shown} repeats the settings and seed of a run that counts, but scores "
+                f"{run.score:g} to its {first.score:g}."
+            )
+        elif first.folder != folder:
+            copies += 1
+    if copies:
+        found.notes.append(f"Copies of runs that already count, and so left out: {copies}.")
+    found.runs = list(counted.values())
+    return found
+
+
+def _folders(roots: Sequence[Path], notes: list[str]) -> Iterator[tuple[Path, str, bool]]:
+    """Each with a name that gives away no more of the machine than its root's name."""
+    entered = set()
+
+    def refused(error: OSError) -> None:
+        notes.append(f"Left out: cannot read {Path(error.filename).name}: {error.strerror}.")
+
+    for root in roots:
+        if not root.is_dir():
+            raise UsageError(f"{root} is not a folder.")
+        for folder, inner, files in os.walk(root, onerror=refused, followlinks=True):
+            if (real := os.path.realpath(folder)) in entered:
+                inner.clear()
+                continue
+            entered.add(real)
+            inner.sort()
+            if RESULT in files or CONFIG in files:
+                inner[:] = [name for name in inner if name not in ("tensorboard", "source")]
+                yield Path(folder), str(Path(folder).relative_to(root.parent)), RESULT in files
+
+
+def _read(folder: Path, metric: str | None) -> Run:
+    try:
+        result = Result.model_validate(read_result(folder))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise UsageError(f"{folder / RESULT} is damaged at {key}. {first['msg']}.") from error
+    name = metric if metric is not None and metric in result.metrics else result.primary_metric
+    if name not in result.metrics and result.evaluation_of:
+        name = next(iter(result.metrics), name)  # a metric of training cannot be scored again
+    if (score := result.metrics.get(name)) is None:
+        raise UsageError(f"{folder} has no score for {name}.")
+    return Run(folder, result, name, score)

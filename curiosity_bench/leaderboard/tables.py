@@ -1,0 +1,179 @@
+"""Ranking rows. Those in one table were scored in the same environment, in the same way."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from curiosity_bench.leaderboard import statistics
+from curiosity_bench.leaderboard.rows import Row
+
+_NOISE = ("noise_strength", "stickiness")
+_NOISE_KEYS = ("env.noise", *(f"env.{name}" for name in _NOISE))
+_NAMED_FACTS = ("id", "layout", "task", "apples", "simulator", "episodes", "delay")
+_OTHER_FACTS = ("protocol", "protocol_version", "held_out_episodes", "simulator_version")
+_MAXIMA = {("maze", "trackers"): 4, ("minigrid", "success"): 1}
+
+Facts = dict[str, str]
+
+
+@dataclass(eq=False)
+class Arena:
+    """The tables that differ only in their noise."""
+
+    title: str
+    tables: list["Table"]
+
+    def methods(self) -> list[list[Row | None]]:
+        """Each method's row in every table, or None where it was not run."""
+        found: dict[object, list[Row | None]] = defaultdict(lambda: [None] * len(self.tables))
+        for column, table in enumerate(self.tables):
+            counts = Counter(map(_method, table.rows))
+            for row in table.rows:
+                found[_method(row) if counts[_method(row)] == 1 else row][column] = row
+        return list(found.values())
+
+
+@dataclass(eq=False)
+class Table:
+    title: str
+    noise: str
+    metric: str
+    rows: list[Row]  # best first
+    scale: str = ""  # what normalised scores run between
+
+
+def arrange(rows: Sequence[Row], unfinished: Iterable[tuple[str, int]]) -> list[Arena]:
+    grouped: dict[tuple, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        grouped[tuple(sorted(_facts(row).items()))][_noise(row)].append(row)
+    facts = [dict(key) for key in grouped]
+    begun = defaultdict(set)
+    for digest, seed in unfinished:
+        begun[digest].add(seed)
+    arenas = []
+    for title, own, by_noise in zip(_titles(facts), facts, grouped.values(), strict=True):
+        noises = sorted(by_noise, key=lambda noise: (noise != "none", noise))
+        tables = [Table(f"{title}, noise {n}", n, own["metric"], by_noise[n]) for n in noises]
+        for table in tables:
+            _rank(table, begun)
+            _normalise(table, tables[0])
+        arenas.append(Arena(title, tables))
+        _share_kept(arenas[-1])
+    return sorted(arenas, key=lambda arena: arena.title)
+
+
+def _facts(row: Row) -> Facts:
+    """What must be equal for rows to be ranked together, noise aside."""
+    result = row.result
+    facts = {"env": result.env, "budget": result.budget, "metric": row.runs[0].metric}
+    facts |= {
+        n: str(result.fact(n)) for n in (*_NAMED_FACTS, *_OTHER_FACTS) if result.fact(n) is not None
+    }
+    facts["scenes"] = " ".join(result.scenes.get("held_out", ()))
+    shared = (key for key in row.settings if key.startswith("env.") and key not in _NOISE_KEYS)
+    return facts | {key: row.settings[key] for key in shared if key[4:] not in facts}
+
+
+def _noise(row: Row) -> str:
+    strengths = [f" {row.result.fact(name)}" for name in _NOISE if row.result.fact(name)]
+    return row.result.noise + "".join(strengths)
+
+
+def _titles(arenas: Sequence[Facts]) -> list[str]:
+    """With as many settings as tell them apart."""
+    titles, alike = [], defaultdict(list)
+    for facts in arenas:
+        named = [f"{name} {facts[name]}" for name in (*_NAMED_FACTS, "budget") if name in facts]
+        titles.append(", ".join([facts["env"], *named]))
+        alike[titles[-1]].append(facts)
+    varying = {title: _varying(group) for title, group in alike.items()}
+    full = []
+    for title, facts in zip(titles, arenas, strict=True):
+        extra = [f"{key}={facts[key]}" for key in facts if key in varying[title] - {"scenes"}]
+        if "scenes" in varying[title]:
+            extra.append(f"scenes from {facts['scenes'].partition(' ')[0]}")
+        full.append(", ".join([title, *extra]))
+    return full
+
+
+def _varying(settings: Sequence[Mapping[str, str]]) -> set[str]:
+    """The keys that are not the same in all."""
+    counts = Counter(item for each in settings for item in each.items())
+    return {key for (key, _), count in counts.items() if count < len(settings)}
+
+
+def _rank(table: Table, begun: Mapping[str, set[int]]) -> None:
+    _describe(table.rows)
+    table.rows.sort(key=lambda row: (-row.iqm, row.name))
+    for row, below in itertools.pairwise(table.rows):
+        row.beats_next = statistics.probability_of_improvement(row.scores, below.scores)
+    # A seed is expected of every row if half of them have it.
+    seeds = Counter(run.result.seed for row in table.rows for run in row.runs)
+    usual = {seed for seed, count in seeds.items() if 2 * count >= len(table.rows)}
+    for row in table.rows:
+        expected = usual | begun.get(row.result.hash, set())
+        row.missing = sorted(expected - {run.result.seed for run in row.runs})
+
+
+def _describe(rows: Sequence[Row]) -> None:
+    """Give each row the settings that set it apart: from its namesakes, or by its own command."""
+    namesakes = defaultdict(list)
+    for row in rows:
+        namesakes[row.result.reward, row.result.agent, row.history].append(row)
+    unshared = _varying([row.settings for row in rows])
+    for group in namesakes.values():
+        varying = _varying([row.settings for row in group])
+        for row in group:
+            keys = (varying | (row.typed & unshared)) - {"train.steps"}
+            shown = [
+                f"{key.replace('._source_', ' code')}={value}"
+                for key, value in row.settings.items()
+                if key in keys and not key.startswith(("env.", "eval."))
+            ]
+            row.details = ", ".join(filter(None, [row.history, *shown]))
+        counts = Counter((row.details, row.result.steps) for row in group)
+        has_many_lengths = len({row.result.steps for row in group}) > 1
+        for row in group:
+            extra = [f"{row.result.steps:,} steps"] * has_many_lengths
+            extra += [row.result.hash] * (counts[row.details, row.result.steps] > 1)
+            row.details = ", ".join(filter(None, [row.details, *extra]))
+
+
+def _normalise(table: Table, quiet: Table) -> None:
+    low, high = 0.0, _MAXIMA.get((table.rows[0].result.env, table.metric), 0.0)
+    table.scale = f"0 to {high}" if high else ""
+    if table.metric.startswith("completeness"):
+        # Screens change nothing that these two agents read, so the quiet table's will do.
+        rows = [*table.rows, *(quiet.rows if quiet.noise == "none" else ())]
+        ends = [_reference(rows, agent) for agent in ("random", "frontier")]
+        if ends[0] and ends[1] and ends[1].iqm > ends[0].iqm:
+            low, high, table.scale = ends[0].iqm, ends[1].iqm, "random to frontier"
+    for row in table.rows if table.scale else ():
+        row.normalised = (row.iqm - low) / (high - low)
+
+
+def _reference(rows: Sequence[Row], agent: str) -> Row | None:
+    """One with the agent's usual settings."""
+    usual = (
+        r
+        for r in rows
+        if r.result.agent == agent and not any(k.startswith("agent.") for k in r.typed)
+    )
+    return next(usual, None)
+
+
+def _method(row: Row) -> tuple:
+    result = row.result
+    settings = tuple(sorted(item for item in row.settings.items() if item[0] not in _NOISE_KEYS))
+    return result.reward, result.agent, result.steps, row.history, settings
+
+
+def _share_kept(arena: Arena) -> None:
+    if arena.tables[0].noise != "none":
+        return
+    for quiet, *noisy in arena.methods():
+        for row in filter(None, noisy):
+            if quiet and quiet.iqm > 0:
+                row.kept = row.iqm / quiet.iqm
+                row.kept_interval = statistics.ratio_interval(row.scores, quiet.scores)
