@@ -20,7 +20,7 @@ _ENVS = 3  # unlike the steps, so that swapped axes show
 def main(overrides: list[str]) -> int:
     found = check(parse_overrides(overrides))
     for module, faults in found.items():
-        for line in faults or ["no fault found"]:
+        for line in list(map(str, faults)) or ["no fault found"]:
             print(f"{module}: {line}")
     return int(any(found.values()))
 

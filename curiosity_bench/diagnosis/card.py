@@ -10,7 +10,7 @@ from curiosity_bench.diagnosis.probe import Card
 from curiosity_bench.files import replacing
 
 _PLACES = ("a new place", "a return")
-_PULL = 0.25  # deviations
+_PULL = 0.15  # deviations
 _STICKY_PULL = 1.05
 
 

@@ -29,7 +29,7 @@ def _checks(env: Environment, twin: Environment) -> Iterator[Fault]:
         raise FatalError("shape", f"its specs must have the channel {OBSERVATION!r}.")
     if not getattr(env, "metrics", ()):
         raise FatalError("metrics", "it must list its `metrics`, the primary one first.")
-    if differences(*([_reset(each, seed=0), *_steps(each)] for each in (env, twin))):
+    if differences([_reset(env, seed=0), *_steps(env)], [_reset(twin, seed=0), *_steps(twin)]):
         yield Fault("seed ignored", "one seed and the same actions gave different episodes.")
     else:
         with calling("state_dict"):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from curiosity_bench.contracts import OBSERVATION, Environment, Reward, Rollout
+from curiosity_bench.contracts import OBSERVATION, Reward, Rollout
 from curiosity_bench.diagnosis import routes
 from curiosity_bench.diagnosis.estimates import (
     Estimate,
@@ -20,7 +20,7 @@ from curiosity_bench.diagnosis.estimates import (
     means,
     ratio,
 )
-from curiosity_bench.diagnosis.routes import Route
+from curiosity_bench.diagnosis.routes import MakeEnv, Route
 from curiosity_bench.diagnosis.walks import Atlas, Walk, only, place_channels, places
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.seeding import RandomStream
@@ -32,13 +32,11 @@ _NEW, _FAMILIAR = 0.05, 1.0  # a place's visits at home, over those of the avera
 _MEASURED_SHARE = 4  # noise is measured on the last quarter of the walk at home
 _SETTLING_STEPS = 192  # of each walker at home, for a reward that does not learn
 
-MakeEnv = Callable[[int], Environment]
-
 
 @dataclass(frozen=True)
 class Card:
     """`extra_pay` is over a like step in a familiar, quiet place, in standard deviations of what
-    new and familiar places pay. A figure is None where the walks cannot give it."""
+    the walk pays. A figure is None where the walks cannot give it."""
 
     new_above_familiar: Estimate | None
     pays_again: Estimate | None
@@ -70,6 +68,8 @@ def probe(
     reward = make_reward()
     if type(reward).update is Reward.update:
         route = replace(route, rollouts=min(route.rollouts, _SETTLING_STEPS // route.steps or 1))
+    if reward.specs.camera and noisy:
+        route = routes.by_the_noise(route, quiet, next(iter(noisy.values())))
     atlas = Atlas(len(reward.specs.actions))
     control = _stay(reward, quiet, route, seed, atlas)
     toured = [
@@ -78,9 +78,11 @@ def probe(
     ]
     paid, new, again, familiar = (np.concatenate(part) for part in zip(*toured, strict=True))
     usual = means(paid, familiar)
-    gains = {"a new place": means(paid, new) - usual, "a return": means(paid, again) - usual}
-    unit = _deviation(paid, new, familiar)
-
+    unit = _deviation(paid[new | again | familiar] if familiar.any() else paid)
+    gains = {
+        "a new place": (means(paid, new) - usual) / unit,
+        "a return": (means(paid, again) - usual) / unit,
+    }
     sticky = {}
     for name, make_env in noisy.items():
         stay = _stay(make_reward(), make_env, route, seed)
@@ -95,31 +97,31 @@ def probe(
     return Card(
         estimate(chance_above(paid, new, familiar)),
         estimate(ratio(gains["a return"], gains["a new place"])) if is_curious else None,
-        {name: estimate(gain / unit) for name, gain in gains.items()},
+        {name: estimate(gain) for name, gain in gains.items()},
         sticky,
         *control.microseconds,
         route.walkers * route.steps * route.rollouts,
     )
 
 
-def _deviation(paid: np.ndarray, new: np.ndarray, familiar: np.ndarray) -> float:
-    """Of an even mix of the two kinds of step."""
-    kinds = [paid[kind] for kind in (new, familiar) if kind.any()] or [paid]
-    variance = np.mean([kind.var() for kind in kinds]) + np.var([kind.mean() for kind in kinds])
-    return float(np.sqrt(variance)) if variance > (1e-6 * abs(paid).max()) ** 2 else 1.0
+def _deviation(paid: np.ndarray) -> float:
+    """1 if all pay the same, when there is no gain to scale."""
+    return float(paid.std()) if paid.std() > 1e-6 * abs(paid).max() else 1.0
 
 
 def _pull(noisy: _Stay, control: _Stay) -> np.ndarray:
-    """What noise adds to the steps that show it, less what it adds to the others."""
+    """What noise adds to the steps that show it, less what it adds to the others. Training too
+    divides by the deviation of what a walk pays, so this is the pull that PPO would feel."""
     added = noisy.paid - control.paid
     shows = (noisy.seen != control.seen).flatten(2).any(2).numpy()
-    return means(added, shows) - (means(added, ~shows) if enough(~shows) else 0)
+    extra = means(added, shows) - (means(added, ~shows) if enough(~shows) else 0)
+    return extra / _deviation(noisy.paid)
 
 
 def _walk(reward: Reward, make_env: MakeEnv, route: Route, seed: int) -> Walk:
     env = make_env(route.walkers)
     needs = (*reward.needs, *place_channels(env.specs), STUCK)
-    return Walk(env, needs, route.script, seed=seed, held_out=route.held_out)
+    return Walk(env, needs, route.script and route.weights, seed=seed, held_out=route.held_out)
 
 
 @torch.no_grad()

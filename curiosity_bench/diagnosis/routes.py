@@ -1,14 +1,19 @@
 """Where the probe takes a reward: first round its home, to learn, and then on tours."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from curiosity_bench.contracts import AgentInput, Specs
+from curiosity_bench.contracts import OBSERVATION, AgentInput, Environment, Specs
 from curiosity_bench.diagnosis.walks import Atlas, Script
 
 _TURNS, _PAUSE = 18, 72  # three quarters of a circle, and longer than `3dgs_short` remembers
+_APPROACH_STEPS, _CLOSE = 48, 0.2  # a screen is close once it fills this share of the view
+
+MakeEnv = Callable[[int], Environment]
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,13 @@ class Route:
     rollouts: int
     script: Script | None = None  # None: at random
     held_out: list[int] | None = None  # None: training episodes
+    approach: Tensor | None = None  # [steps, walkers, actions], taken before the script
+
+    def weights(self, step: int, inputs: AgentInput) -> Tensor:
+        assert self.script
+        if self.approach is not None and step < len(self.approach):
+            return self.approach[step]
+        return self.script(step, inputs)
 
 
 def home(specs: Specs, walkers: int, steps: int, total: int | None) -> Route:
@@ -30,6 +42,25 @@ def home(specs: Specs, walkers: int, steps: int, total: int | None) -> Route:
     return Route(walkers, steps, max((total or usual) // (walkers * steps), 1))
 
 
+def by_the_noise(at_home: Route, quiet: MakeEnv, noisy: MakeEnv) -> Route:
+    """A drone's home moves up to a screen, which it finds as the difference between twins."""
+    twins = [make_env(at_home.walkers) for make_env in (quiet, noisy)]
+    actions, path = twins[0].specs.actions, []
+    seen = [env.reset(seed=0, options={"held_out": at_home.held_out})[0] for env in twins]
+    for _ in range(_APPROACH_STEPS):
+        screens = (seen[0][OBSERVATION] != seen[1][OBSERVATION]).any(-1)  # [walkers, H, W]
+        path.append(np.array([actions.index(_towards(screen)) for screen in screens]))
+        seen = [env.step(path[-1])[0] for env in twins]
+    return replace(at_home, approach=torch.eye(len(actions))[np.stack(path)])
+
+
+def _towards(screen: np.ndarray) -> str:
+    if not screen.any() or screen.mean() >= _CLOSE:
+        return "pause" if screen.any() else "left"
+    offset = (screen.nonzero()[1].mean() + 0.5) / screen.shape[1] - 0.5
+    return "forward" if abs(offset) < 0.12 else "left" if offset < 0 else "right"
+
+
 def tours(specs: Specs, at_home: Route, atlas: Atlas) -> list[Route]:
     if not specs.camera:
         return [Route(at_home.walkers, 64, max(64 // at_home.walkers, 1), atlas)]
@@ -38,8 +69,9 @@ def tours(specs: Specs, at_home: Route, atlas: Atlas) -> list[Route]:
         action = "left" if step < _TURNS else "pause" if step < _TURNS + _PAUSE else "right"
         return _weights(specs, **{action: 1.0})
 
+    turning = _weights(specs, left=1.0)
     return [
-        Route(8, 48, 1, lambda *_: _weights(specs, left=1.0), at_home.held_out),
+        replace(at_home, steps=_APPROACH_STEPS + 48, rollouts=1, script=lambda *_: turning),
         Route(8, 2 * _TURNS + _PAUSE, 1, look_wait_and_look_back, list(range(8, 16))),
     ]
 

@@ -1,7 +1,8 @@
 """Scripted ways of moving, which need no training."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -80,11 +81,13 @@ def places(channels: Mapping[str, Tensor], leading: int) -> list[Hashable]:
     return [hash(row.tobytes()) for row in np.concatenate([part.numpy() for part in rows], 1)]
 
 
-def only(rollout: Rollout, names: Iterable[str]) -> Rollout:
+def only(rollout: Rollout, names: Sequence[str]) -> Rollout:
     """With these channels alone."""
-    sides = {"observations": rollout.observations, "next_observations": rollout.next_observations}
-    kept = {side: {name: channels[name] for name in names} for side, channels in sides.items()}
-    return Rollout(**vars(rollout) | kept)
+    return replace(
+        rollout,
+        observations={name: rollout.observations[name] for name in names},
+        next_observations={name: rollout.next_observations[name] for name in names},
+    )
 
 
 class Atlas:

@@ -96,8 +96,8 @@ class Row:
     @property
     def privileged(self) -> list[str]:
         """The channels that its reward or agent reads, or that those of its origins did."""
-        groups = (g for part in (self.result, *self.origins) for g in part.privileged.values())
-        return list(dict.fromkeys(name for group in groups for name in group))
+        read = [self.result.privileged, *(origin.privileged for origin in self.origins)]
+        return list(dict.fromkeys(n for each in read for names in each.values() for n in names))
 
     @property
     def marks(self) -> list[str]:
@@ -125,7 +125,8 @@ def _text(value: Any) -> str:
 def pool(runs: Sequence[Run]) -> list[Row]:
     """By hash. A fine-tuned run's hash covers its starting weights, so runs that each go on from
     their own seed's origin are pooled by their lineage."""
-    by_hash, pooled = defaultdict(list), defaultdict(list)
+    by_hash: dict[tuple, list[Run]] = defaultdict(list)
+    pooled: dict[tuple, list[Run]] = defaultdict(list)
     for run in runs:
         # The names are hashed too, but a result may have been edited by hand.
         result = run.result
@@ -133,12 +134,8 @@ def pool(runs: Sequence[Run]) -> list[Row]:
         by_hash[result.hash, run.metric, *names].append(run)
     for key, (first, *others) in by_hash.items():
         result = first.result
-        if (
-            not others
-            and result.lineage
-            and result.init_from
-            and result.init_from.seed == result.seed
-        ):
+        follows_its_seed = result.init_from and result.init_from.seed == result.seed
+        if follows_its_seed and result.lineage and not others:
             key = ("lineage", result.lineage, *key[1:])
         # A seed that was trained twice, and came out differently, gets a row of its own.
         is_taken = any(run.result.seed == result.seed for run in pooled[key])

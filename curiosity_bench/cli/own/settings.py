@@ -35,7 +35,7 @@ def defaults(group: str, module: OwnModule) -> dict[str, Any]:
     """Under their dotted keys."""
     listed = parameters(group, module.kind)
     is_one_class = [parameter.name for parameter in listed] == ["settings"]
-    found = {}
+    found: dict[str, Any] = {}
     for parameter in listed:
         key = group if is_one_class else f"{group}.{parameter.name}"
         found |= dict(_defaults(key, parameter.annotation, parameter.default))
