@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from curiosity_bench.cli import config
+from curiosity_bench.cli import config, process
 from curiosity_bench.parallel import use_threads
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -30,6 +30,8 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def clean_slate(monkeypatch):
     monkeypatch.delenv("HM3D_ROOT", raising=False)
+    # Two test processes share the cores, and threads that wait for each other would crawl.
+    monkeypatch.setattr(process, "available_cores", lambda: 1)
     use_threads(1)
     torch.manual_seed(0)
 
