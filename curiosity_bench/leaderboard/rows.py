@@ -110,7 +110,8 @@ class Row:
             yield from ["untuned"] * (result.reward not in _TUNED.get(result.env, ()))
         if any(run.result.faults for run in self.runs):
             yield "failed a check"
-        if any(run.result.scored_on_training_scenes for run in self.runs):
+        # The maze is one place, scored while training, so the mark would be on every row.
+        if result.env != "maze" and any(r.result.scored_on_training_scenes for r in self.runs):
             yield "scored where it trained"
         if self.is_published:
             yield "published"

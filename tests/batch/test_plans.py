@@ -1,0 +1,72 @@
+import pytest
+
+from curiosity_bench.cli.batch.schedule import share_cores
+from curiosity_bench.cli.batch.suite import Suite, plan, read_suite
+from curiosity_bench.cli.batch.sweep import parse_axes
+from curiosity_bench.cli.catalogue import BUILT_IN, options
+from curiosity_bench.cli.config import compose
+from curiosity_bench.cli.main import main
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("icm,rnd,icm", ["icm", "rnd"]),
+        ("range(1,6,2)", ["1", "3", "5"]),
+        ("[1,2],[3]", ["[1,2]", "[3]"]),
+        ("'a,b',it's", ["'a,b'", "it's"]),
+    ],
+)
+def test_a_sweeps_values(text, values):
+    assert parse_axes([f"key={text}"]) == {"key": values}
+
+
+@pytest.mark.parametrize(
+    ("given", "shared"),
+    [
+        ((8, 100, None, None), (8, 1)),
+        ((8, 3, None, None), (3, 2)),
+        ((8, 100, None, 3), (2, 3)),
+        ((8, 100, 2, None), (2, 4)),
+        ((1, 100, None, None), (1, 1)),
+    ],
+)
+def test_cores_are_shared_and_not_oversubscribed(given, shared):
+    assert share_cores(*given) == shared
+
+
+def test_a_named_reward_adds_a_row_and_other_keys_go_to_every_run():
+    suite = Suite(settings="env=maze", steps=9, seeds=[1], rows=["reward=icm"])
+    jobs = plan(suite, parse_axes(["reward=rnd", "reward.minibatches=2", "env.noise=pixel"]))
+    shared = {"env": "maze", "train.steps": "9", "seed": "1", "env.noise": "pixel"}
+    assert [job.overrides for job in jobs] == [
+        shared | {"reward": "rnd", "reward.minibatches": "2"},
+        shared | {"reward": "icm"},
+    ]
+
+
+@pytest.mark.parametrize("name", options("suite"))
+def test_our_suites_name_real_settings(name):
+    suite = read_suite(name)
+    jobs = plan(suite, {"seed": ["0"]})
+    for job in (jobs[0], jobs[len(jobs) // 2], jobs[-1]):
+        steps = compose(job.overrides)["train"]["steps"]
+        assert steps == suite.steps or "env.task" in job.overrides
+    assert all(job.overrides.get(g, "") in {*BUILT_IN[g], ""} for job in jobs for g in BUILT_IN)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("suite quik", "Choose from atari_sticky"),
+        ("suite mine.yaml", "seeds is not valid"),
+        ("run -m seed=range(0,99999999999)", "from 1 to 10,000"),
+        ("run -m seed=0,1 --workers 0", "at least 1"),
+        ("run -m seed=0,1 threads=1,2", "one number"),
+    ],
+)
+def test_mistakes_are_named(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text("steps: 1\nseeds: []\nrows: [reward=icm]")
+    assert main(arguments.split()) == 2
+    assert message in capsys.readouterr().err
