@@ -1,4 +1,4 @@
-"""Run a suite, and keep what a leaderboard reads of its runs in the package's `published` folder."""
+"""Run a suite, and keep what a leaderboard reads of it in the package's `published` folder."""
 
 import argparse
 import shutil
