@@ -148,9 +148,9 @@ def test_other_environments_train_score_and_rescore(settings, primary, has_map, 
     assert "These scores equal the run's own" in capsys.readouterr().err
 
 
-def test_two_processes_never_write_one_folder(smoke, capsys):
-    with writing_to(smoke[0]):
-        assert main([*SMOKE, f"out={smoke[0].parent}"]) == 2
+def test_two_processes_never_write_one_folder(smoke, tmp_path, capsys):
+    with writing_to(tmp_path / smoke[0].name):
+        assert main([*SMOKE, f"out={tmp_path}"]) == 2
     assert "another process" in capsys.readouterr().err
 
 
