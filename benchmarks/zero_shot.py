@@ -1,8 +1,10 @@
-"""Agents trained in the generated houses, flown in the reference scenes and in a splat world.
+"""An agent trained in the generated houses, flown in the reference scenes and in a splat world.
 
 CURIOSITY_BENCH_SCENES names the folder of reference scenes (docs/development.md).
 """
 
+import csv
+import json
 import operator
 import os
 from pathlib import Path
@@ -16,7 +18,7 @@ from curiosity_bench.cli.main import main
 from curiosity_bench.cli.stored import StoredRun
 from curiosity_bench.evaluation.held_out import play_held_out
 
-SEEDS = range(3)
+SEED = 0
 AGENTS = "gru", "bump", "random"
 MESHES = (
     *("aws_house", "dream_apartment", "gazebo_cafe"),
@@ -45,27 +47,31 @@ def make_splat_world(mesh: Path, out: str) -> Path:
     return path
 
 
-def trained(seed: int, out: str) -> Path:
-    return finish("run", "env=houses", "reward=3dgs", "agent=gru", f"seed={seed}", f"out={out}")[0]
+def trained(out: str) -> Path:
+    return finish("run", "env=houses", "reward=3dgs", "agent=gru", f"seed={SEED}", f"out={out}")[0]
 
 
-def fly(agent: str, seed: int, roots: dict[str, Path], out: str) -> list[dict]:
+def fly(agent: str, roots: dict[str, Path], out: str) -> list[dict]:
+    """A row for each episode."""
     if agent == "gru":
-        verb = ["eval", str(trained(seed, out))]
+        verb = ["eval", str(trained(out))]
     else:
-        verb = ["run", f"agent={agent}", f"seed={seed}", f"out={out}"]
-    flown = {name: finish(*verb, *where(root)) for name, root in roots.items()}
-    return [
-        make_row(f"{name} {agent}", seed, folder, result["metrics"])
-        for name, (folder, result) in flown.items()
-    ]
+        verb = ["run", f"agent={agent}", f"seed={SEED}", f"out={out}"]
+    rows = []
+    for name, root in roots.items():
+        folder, _ = finish(*verb, *where(root))
+        with (folder / "episodes.csv").open() as file:
+            for episode in csv.DictReader(file):
+                figures = {key: json.loads(text) for key, text in episode.items()}
+                rows.append(make_row(f"{name} {agent}", SEED, folder, figures))
+    return rows
 
 
 def draw(roots: dict[str, Path], out: str, path: Path) -> None:
-    """The first episode of the first seed, never the best."""
+    """The first episode, never the best."""
     figure = Figure(figsize=(2 * len(roots), 8), layout="constrained")
     grid = figure.subplots(1 + len(AGENTS), len(roots))
-    stored = StoredRun(str(trained(SEEDS[0], out)))
+    stored = StoredRun(str(trained(out)))
     for (view, *maps), (name, root) in zip(grid.T, roots.items(), strict=True):
         for axes, agent in zip(maps, AGENTS, strict=True):
             built = Experiment(compose(parse_overrides([*where(root), f"agent={agent}"])))
@@ -90,7 +96,7 @@ if __name__ == "__main__":
     if not options.tables:
         roots = {name: Path(os.environ["CURIOSITY_BENCH_SCENES"], name) for name in MESHES}
         roots[SPLAT_WORLD] = make_splat_world(roots["aws_house"], options.out)
-    jobs = [(fly, agent, seed, roots, options.out) for agent in AGENTS for seed in SEEDS]
+    jobs = [(fly, agent, roots, options.out) for agent in AGENTS]
     runs = run_jobs(operator.call, jobs, options)
     for metric in ("completeness_256", "completeness_1024"):
         rows = [
