@@ -15,8 +15,10 @@ from matplotlib.figure import Figure
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import compose, parse_overrides
 from curiosity_bench.cli.main import main
+from curiosity_bench.cli.rescore import rescore
 from curiosity_bench.cli.stored import StoredRun
 from curiosity_bench.evaluation.held_out import play_held_out
+from curiosity_bench.parallel import use_threads
 
 SEED = 0
 AGENTS = "gru", "bump", "random"
@@ -53,13 +55,13 @@ def trained(out: str) -> Path:
 
 def fly(agent: str, roots: dict[str, Path], out: str) -> list[dict]:
     """A row for each episode."""
-    if agent == "gru":
-        verb = ["eval", str(trained(out))]
-    else:
-        verb = ["run", f"agent={agent}", f"seed={SEED}", f"out={out}"]
     rows = []
     for name, root in roots.items():
-        folder, _ = finish(*verb, *where(root))
+        if agent == "gru":
+            settings = parse_overrides([*where(root), "threads=1", "eval.video_steps=0"])
+            folder = rescore(str(trained(out)), settings, skip_finished=True)
+        else:
+            folder, _ = finish("run", f"agent={agent}", f"seed={SEED}", f"out={out}", *where(root))
         with (folder / "episodes.csv").open() as file:
             for episode in csv.DictReader(file):
                 figures = {key: json.loads(text) for key, text in episode.items()}
@@ -71,6 +73,7 @@ def draw(roots: dict[str, Path], out: str, path: Path) -> None:
     """The first episode, never the best."""
     figure = Figure(figsize=(2 * len(roots), 8), layout="constrained")
     grid = figure.subplots(1 + len(AGENTS), len(roots))
+    use_threads(1)
     stored = StoredRun(str(trained(out)))
     for (view, *maps), (name, root) in zip(grid.T, roots.items(), strict=True):
         for axes, agent in zip(maps, AGENTS, strict=True):
