@@ -59,9 +59,10 @@ def test_houses_tasks_and_screens_are_drawn_alike(more):
 
 
 @needs_habitat
-def test_habitat_follows_the_axes_and_units(tmp_path):
-    path = save(papered_room().apply_transform(Y_TO_Z_UP).apply_scale(100), tmp_path / "a.glb")
-    assert_alike([scenes_env(path, f"env.scale=0.01 {s}") for s in SIMULATORS], 30)
+@pytest.mark.parametrize("units", [1, 100])
+def test_habitat_follows_the_axes_and_units(tmp_path, units):
+    path = save(papered_room().apply_transform(Y_TO_Z_UP).apply_scale(units), tmp_path / "a.glb")
+    assert_alike([scenes_env(path, f"env.scale={1 / units} {s}") for s in SIMULATORS], 30)
 
 
 @needs_habitat

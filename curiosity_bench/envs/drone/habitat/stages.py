@@ -32,22 +32,21 @@ def _as_glb(mesh: Mesh) -> bytes:
 
 
 class Stage:
-    """A textured glTF scene is drawn from its own file, and any other from a copy of our mesh.
-    The files last as long as this object."""
+    """A textured glTF scene in metres is drawn from its own file, and any other from a copy of our
+    mesh. The files last as long as this object."""
 
     def __init__(self, scene: Scene) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="curiosity_bench-")
         folder, origin = Path(self._folder.name), scene.origin
-        if origin and origin.draws_as_is:
-            asset, rotation, scale = origin.path.absolute(), origin.rotation, origin.scale
+        if origin and origin.draws_as_is and origin.scale == 1:  # Habitat ignores a stage's scale
+            asset, rotation = origin.path.absolute(), origin.rotation
         else:
-            asset, rotation, scale = folder / "mesh.glb", np.eye(3), 1.0
+            asset, rotation = folder / "mesh.glb", np.eye(3)
             asset.write_bytes(_as_glb(scene.renderer.mesh))
         config = {
             "render_asset": str(asset),
             "up": rotation[1].tolist(),
             "front": (-rotation[2]).tolist(),
-            "scale": [scale] * 3,
             "shader_type": "flat",
         }
         self.path = folder / "scene.stage_config.json"
