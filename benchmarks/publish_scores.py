@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from curiosity_bench.cli.batch.jobs import Launch
 from curiosity_bench.cli.batch.schedule import report
 from curiosity_bench.cli.batch.suite import PUBLISHED, run_suite
 from curiosity_bench.cli.folder import write_config, write_result
@@ -37,7 +38,7 @@ if __name__ == "__main__":
     parser.add_argument("suite", choices=["quick"], help="one whose runs name no file")
     parser.add_argument("--out", default="runs/published", help="for run folders; a rerun resumes")
     options = parser.parse_args()
-    outcome, board = run_suite(options.suite, {"out": [options.out]}, workers=None, fresh=True)
+    outcome, board = run_suite(options.suite, {"out": [options.out]}, Launch(), fresh=True)
     if report(outcome):
         sys.exit(1)
     for each in outcome.folders:

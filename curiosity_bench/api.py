@@ -22,6 +22,7 @@ from curiosity_bench.cli.arguments import as_overrides, as_text
 from curiosity_bench.cli.batch import schedule
 from curiosity_bench.cli.batch import suite as _suite
 from curiosity_bench.cli.batch import sweep as _sweep
+from curiosity_bench.cli.batch.jobs import Launch
 from curiosity_bench.cli.config import compose, find_hm3d
 from curiosity_bench.contracts import Environment, Reward, Specs
 from curiosity_bench.diagnosis.card import as_text as _card_text
@@ -69,10 +70,20 @@ def run(settings: Settings = None, /, **more: Any) -> Run:
     return _opened(_run.run(as_overrides({**(settings or {}), **more})))
 
 
-def sweep(settings: Settings = None, /, *, workers: int | None = None, **more: Any) -> list[Run]:
+def sweep(
+    settings: Settings = None,
+    /,
+    *,
+    workers: int | None = None,
+    launcher: str | None = None,
+    launch: Settings = None,
+    **more: Any,
+) -> list[Run]:
     """Every combination of the values given as lists or ranges; a setting that is itself a list
     goes in a list. If any run fails, it finishes the others and then raises `RuntimeError`."""
-    outcome = _sweep.sweep(_axes({**(settings or {}), **more}), workers)
+    outcome = _sweep.sweep(
+        _axes({**(settings or {}), **more}), Launch(workers, launcher, launch or {})
+    )
     _raise_for_failures(outcome)
     return [_opened(folder) for folder in outcome.folders]
 
@@ -83,11 +94,14 @@ def suite(
     /,
     *,
     workers: int | None = None,
+    launcher: str | None = None,
+    launch: Settings = None,
     fresh: bool = False,
     **more: Any,
 ) -> Leaderboard:
     """Settings and failures are as in `sweep`."""
-    outcome, board = _suite.run_suite(name, _axes({**(settings or {}), **more}), workers, fresh)
+    where = Launch(workers, launcher, launch or {})
+    outcome, board = _suite.run_suite(name, _axes({**(settings or {}), **more}), where, fresh)
     _raise_for_failures(outcome)
     assert board is not None
     return board

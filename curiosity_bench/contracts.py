@@ -20,6 +20,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from torch import Tensor, nn
 
+from curiosity_bench import ranks
 from curiosity_bench.errors import UsageError
 from curiosity_bench.nn.learning import Optimiser, RunningMoments
 
@@ -217,6 +218,11 @@ class Reward(nn.Module, ABC):
     def running_moments(self, *shape: int, decay: float | None = None) -> RunningMoments:
         """Keep running statistics in this, as an attribute so that they are saved."""
         return RunningMoments(*shape, decay=decay)
+
+    def gathered(self, tensor: Tensor) -> Tensor:
+        """For `update`, when it writes to a buffer itself. Under `torchrun` this joins every
+        process's tensor along the first dimension, so that all write the same."""
+        return ranks.gathered(tensor)
 
 
 AgentState = dict[str, Tensor]

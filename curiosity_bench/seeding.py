@@ -19,6 +19,16 @@ class Seeds(NamedTuple):
     def from_run_seed(cls, seed: int) -> "Seeds":
         return cls(*np.random.SeedSequence(seed).generate_state(len(cls._fields)).tolist())
 
+    def of_process(self, number: int) -> "Seeds":
+        """All processes start from the same weights, and then each draws for itself."""
+        own = {
+            name: int(
+                np.random.SeedSequence(getattr(self, name), spawn_key=[number]).generate_state(1)[0]
+            )
+            for name in ("env", "acting", "scoring")
+        }
+        return self._replace(**own) if number else self
+
 
 class RandomStream(nn.Module):
     """Inside `with stream:`, torch's global generator is this stream."""

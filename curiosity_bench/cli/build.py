@@ -16,6 +16,7 @@ from curiosity_bench.cli.own.settings import REQUIRED, parameters
 from curiosity_bench.contracts import Agent, Environment, Reward, Specs
 from curiosity_bench.envs.gym import GymClassEnv, GymSettings
 from curiosity_bench.errors import UsageError, located
+from curiosity_bench.launch import process_count, process_number
 from curiosity_bench.ranges import Count, CountOrZero
 from curiosity_bench.records import Config, leaves
 from curiosity_bench.seeding import RandomStream, Seeds
@@ -149,8 +150,14 @@ class Experiment:
             values["eval"] = config["eval"] | {"episodes": sys.maxsize}
         self.settings = _check(RunSettings, values)
         self.stream = stream_of(config)
-        self.seeds = Seeds.from_run_seed(self.settings.seed)
-        self.env = self.make_env(self.settings.train.envs)
+        self.seeds = Seeds.from_run_seed(self.settings.seed).of_process(process_number())
+        envs, minibatches = self.settings.train.envs, self.settings.train.minibatches
+        if envs % (process_count() * minibatches):
+            raise UsageError(
+                f"train.envs={envs} must be a multiple of {process_count()} processes times "
+                f"train.minibatches={minibatches}."
+            )
+        self.env = self.make_env(envs // process_count())
         if listed := self.env.held_out_count:  # going round would count some episodes twice
             config["eval"]["episodes"] = min(self.settings.eval.episodes, listed)
             self.settings = replace(self.settings, eval=_check(EvalSettings, config["eval"]))

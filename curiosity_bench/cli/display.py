@@ -9,17 +9,20 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from curiosity_bench.launch import process_number
+
 _LOG_SECONDS = 30
 
 
 def notice(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if not process_number():
+        print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress_bar(task: str, unit: str, done: int, total: int) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the count so far. A log file gets a line now and then."""
-    console = Console(stderr=True)
+    console = Console(stderr=True, quiet=process_number() > 0)
     began = logged = time.monotonic()
     columns = TextColumn(task), BarColumn(20), TextColumn("{task.description}")
     with Progress(*columns, console=console, disable=not console.is_terminal) as progress:

@@ -8,6 +8,7 @@ from typing import Any
 
 from curiosity_bench import __version__
 from curiosity_bench.errors import DivergenceError, UsageError
+from curiosity_bench.launch import process_count
 
 _EXAMPLES = """examples:
   python -m curiosity_bench run env=hm3d reward=3dgs
@@ -59,6 +60,16 @@ def _parser() -> argparse.ArgumentParser:
     suite.add_argument("--fresh", action="store_true", help="run baselines that are published too")
     for batch in (run, suite):
         batch.add_argument("--workers", type=int, help="runs at a time (default: one a core)")
+        batch.add_argument(
+            "--launcher", choices=("slurm", "local", "ray"), help="local is submitit's executor"
+        )
+        batch.add_argument(
+            "--launch",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="an option of submitit's or Ray's, such as slurm_partition=long",
+        )
     rank = verb("leaderboard", "rank", "rank runs, as CSV, Markdown and a web page")
     rank.add_argument("folders", nargs="+", metavar="DIR", help="searched for run folders")
     rank.add_argument("--out", metavar="DIR", help="default: leaderboards/all, in the first DIR")
@@ -106,8 +117,12 @@ def _arguments(argv: Sequence[str] | None) -> dict[str, Any]:
         arguments["overrides"] = [*arguments["overrides"], *rest]
     if arguments.pop("multirun", False):
         arguments["module"] = "batch.sweep"
-    elif arguments["module"] == "run" and arguments.pop("workers") is not None:
-        parser.error("--workers needs -m")
+    elif arguments["module"] == "run":
+        for flag in ("workers", "launcher", "launch"):
+            if arguments.pop(flag) not in (None, []):
+                parser.error(f"--{flag} needs -m")
+    if process_count() > 1 and arguments["module"] != "run":
+        parser.error("only one `run` can be shared under torchrun")
     return arguments
 
 

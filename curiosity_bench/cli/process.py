@@ -5,6 +5,8 @@ import gc
 import os
 import platform
 
+from curiosity_bench.launch import processes_on_this_machine
+
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
 
@@ -14,10 +16,10 @@ def available_cores() -> int:
 
 
 def prepare_process(threads: int | None) -> None:
-    """`threads=None` takes every core."""
+    """`threads=None` takes this process's share of the cores."""
     from curiosity_bench.parallel import use_threads  # a batch's parent does without torch
 
-    use_threads(threads or available_cores())
+    use_threads(threads or available_cores() // processes_on_this_machine() or 1)
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # or pygame, drawing a video, looks for a desktop
     gc.freeze()  # or each full collection walks through all that was imported

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from curiosity_bench import ranks
 from curiosity_bench.cli import results
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.check import vet
@@ -27,6 +28,7 @@ from curiosity_bench.cli.own.loading import loaded
 from curiosity_bench.cli.process import prepare_process
 from curiosity_bench.cli.stored import CAMERA_KEYS, SOURCE, StoredRun
 from curiosity_bench.errors import UsageError
+from curiosity_bench.launch import process_count, process_number
 from curiosity_bench.records import CONFIG, RESULT, Config, read_config, read_result
 from curiosity_bench.training.session import CHECKPOINT, Record, load_checkpoint, train
 from curiosity_bench.training.trainer import Trainer
@@ -39,6 +41,8 @@ _FORMER_DEFAULTS = {
 
 def main(overrides: list[str]) -> None:
     folder = run(parse_overrides(overrides))
+    if process_number():
+        return
     result = read_result(folder)
     results.warn_of_training_scenes(result)
     show_metrics(result["metrics"])
@@ -57,11 +61,37 @@ def run(arguments: Overrides, published: Path | None = None) -> Path:
         if _locate(former[0], origin)[1].exists():
             (experiment, arguments), (digest, folder) = former, _locate(former[0], origin)
             notice("Version 0.3 began this run, so it keeps that version's env.indoors=false.")
+    if process_number():
+        _help_the_first(experiment, folder)
+        return folder
     if (folder / RESULT).exists():
         notice("This run is already finished. Delete its folder to run it again.")
-        return folder
-    if published and (published / folder.name / RESULT).exists():
-        return published / folder.name
+    elif published and (published / folder.name / RESULT).exists():
+        folder = published / folder.name
+    else:
+        _write(experiment, origin, arguments, digest, folder)
+    ranks.from_first(None)
+    return folder
+
+
+def _help_the_first(experiment: Experiment, folder: Path) -> None:
+    """The first process sends its folder's name to begin training, and None once all is done."""
+    while name := ranks.from_first(""):
+        if name != folder.name or not folder.is_dir():
+            raise UsageError(
+                f"process {process_number()} would train in {folder}, not in the first one's "
+                f"{name}. All need the same settings, code and scenes, and one shared `out`."
+            )
+        _train(experiment, folder)
+
+
+def _write(
+    experiment: Experiment,
+    origin: StoredRun | None,
+    arguments: Overrides,
+    digest: str,
+    folder: Path,
+) -> None:
     prepare_process(experiment.settings.threads)
     faults = vet(experiment)
     results.check(experiment, will_train=experiment.settings.train.steps > 0)
@@ -77,7 +107,6 @@ def run(arguments: Overrides, published: Path | None = None) -> Path:
                 "command": results.command_line(["run"], arguments),
             }
             write_result(folder, _carry_out(experiment, origin, folder) | identity)
-    return folder
 
 
 def _locate(experiment: Experiment, origin: StoredRun | None) -> tuple[str, Path]:
@@ -152,6 +181,7 @@ def _train(experiment: Experiment, folder: Path) -> Record:
 
 
 def _carry_out(experiment: Experiment, origin: StoredRun | None, folder: Path) -> dict[str, Any]:
+    ranks.from_first(folder.name)
     record = _train(experiment, folder)
     episodes = results.play(experiment)
     results.save_episodes(experiment, episodes, folder)
@@ -168,6 +198,7 @@ def _carry_out(experiment: Experiment, origin: StoredRun | None, folder: Path) -
         "metrics": metrics,
         "steps_per_second": steps / record.seconds if steps else 0.0,
         "training_seconds": record.seconds,
+        "processes": process_count(),
         "resumes": record.resumes,
         "resume_exact": record.exact,
     }

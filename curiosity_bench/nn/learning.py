@@ -1,4 +1,7 @@
-"""Gradient steps and running statistics, as modules whose state goes into `state_dict`."""
+"""Gradient steps and running statistics, as modules whose state goes into `state_dict`.
+
+Under `torchrun` both take in every process's data, so all processes must call them alike.
+"""
 
 import math
 from collections.abc import Iterable
@@ -7,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from curiosity_bench import ranks
 from curiosity_bench.errors import DivergenceError
 
 
@@ -41,6 +45,7 @@ class Optimiser(nn.Module):
         """Descend the losses, plus any gradient already accumulated. Returns its norm."""
         for loss in losses:
             loss.backward(inputs=self._trained)
+        ranks.average_gradients(self._trained)
         if self._max_gradient_norm < math.inf:
             norm = float(nn.utils.clip_grad_norm_(self._trained, self._max_gradient_norm))
         else:  # several times quicker for small networks
@@ -87,8 +92,13 @@ class RunningMoments(nn.Module):
         """`samples` is [..., *shape]."""
         samples = samples.reshape(-1, *self.mean.shape).double()
         variance, mean = torch.var_mean(samples, dim=0, correction=0)
-        self.weight = self.weight * self._decay + len(samples)
-        share = len(samples) / self.weight
+        self.weight = self.weight * self._decay
+        for part in ranks.each((len(samples), mean, variance)):
+            self._merge(*part)
+
+    def _merge(self, count: int, mean: Tensor, variance: Tensor) -> None:
+        self.weight = self.weight + count
+        share = count / self.weight
         shift = mean - self.mean
         self.mean = self.mean + share * shift
         self.variance = (1 - share) * (self.variance + share * shift**2) + share * variance

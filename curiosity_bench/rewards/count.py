@@ -31,7 +31,7 @@ class VisitCount(Reward):
         return (1.0 + self.visits[self._buckets(rollout)]).rsqrt(), state
 
     def update(self, rollout: Rollout, state: None) -> dict[str, float]:
-        buckets, visits = self._buckets(rollout).unique(return_counts=True)
+        buckets, visits = self.gathered(self._buckets(rollout)).unique(return_counts=True)
         self.visits[buckets] += visits.int()
         return {"cells_seen": int(self.visits.count_nonzero())}
 

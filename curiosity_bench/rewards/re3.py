@@ -46,6 +46,7 @@ class Re3(Reward):
         """Those with the highest random priorities are a uniform sample."""
         features = self._encode(rollout)
         drawn = torch.rand(len(features), dtype=torch.float64)
+        features, drawn = self.gathered(features), self.gathered(drawn)
         self.priorities, kept = torch.cat([self.priorities, drawn]).topk(len(self.priorities))
         self.sample = torch.cat([self.sample, features])[kept]
         return {}

@@ -78,7 +78,7 @@ class PPO:
             self.optimiser.set_learning_rate(settings.learning_rate * remaining)
         logged: defaultdict[str, list[float]] = defaultdict(list, entropy_weight=[entropy_weight])
         for _ in range(settings.epochs):
-            for minibatch in torch.randperm(settings.envs).chunk(settings.minibatches):
+            for minibatch in torch.randperm(batch.actions.shape[1]).chunk(settings.minibatches):
                 for envs in minibatch.split(settings.envs_per_pass):
                     loss, parts = ppo_loss(self._agent, batch.of(envs), settings, entropy_weight)
                     (loss * len(envs) / len(minibatch)).backward()

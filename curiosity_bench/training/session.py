@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from curiosity_bench import ranks
 from curiosity_bench.errors import DivergenceError, UsageError
 from curiosity_bench.files import replacing
+from curiosity_bench.launch import process_number
+from curiosity_bench.training import sharing
 from curiosity_bench.training.curve import CurveWriter, Row
 from curiosity_bench.training.trainer import Trainer
 
@@ -48,6 +52,7 @@ def load_checkpoint(folder: Path) -> dict[str, Any]:
     return checkpoint
 
 
+@ranks.in_step()
 def train(
     trainer: Trainer,
     folder: Path,
@@ -62,24 +67,28 @@ def train(
         if checkpoint["trainer"]["steps"] >= settings.total_steps:
             trainer.load_weights(checkpoint["trainer"])
             return record
-        trainer.load_state_dict(checkpoint["trainer"])
+        trainer.load_state_dict(sharing.own_state(checkpoint["trainer"]))
         record.resumes += 1
         record.exact &= platform == record.platform and checkpoint["trainer"]["env"] is not None
 
     def save(state: dict[str, Any]) -> None:
+        sharing.require_equal_weights(trainer)
+        state = sharing.with_the_others(state)
+        if not curve:
+            return
         curve.flush()
         with replacing(folder / CHECKPOINT) as partial:
             contents = {"format": CHECKPOINT_FORMAT, "trainer": state, "record": vars(record)}
             torch.save(contents, partial)
 
-    with CurveWriter(folder, record.curve) as curve:
+    with nullcontext() if process_number() else CurveWriter(folder, record.curve) as curve:
         if checkpoint is None:
             save(trainer.state_dict())
         saved_steps, saved_at = trainer.steps, time.monotonic()
         began = saved_at - record.seconds
         while trainer.steps < settings.total_steps:
             try:
-                row, episodes = trainer.update()
+                row, episodes = sharing.pooled(*trainer.update())
             except DivergenceError as error:
                 raise DivergenceError(
                     f"training stopped after step {trainer.steps:,}: {error}. The last good "
@@ -93,9 +102,10 @@ def train(
                 if 2 * trainer.steps > settings.total_steps:
                     total, count = record.window.get(name, (0.0, 0))
                     record.window[name] = total + sum(values), count + len(values)
-            curve.add(row)
+            if curve:
+                curve.add(row)
             report(trainer.steps)
-            is_due = time.monotonic() - saved_at >= settings.checkpoint_seconds
+            is_due = ranks.each(time.monotonic() - saved_at >= settings.checkpoint_seconds)[0]
             if is_due and trainer.steps < settings.total_steps:
                 save(trainer.state_dict())
                 saved_steps, saved_at = trainer.steps, time.monotonic()

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from curiosity_bench import ranks
 from curiosity_bench.acting import Actor, Experience
 from curiosity_bench.contracts import Agent, Environment, Reward
 from curiosity_bench.errors import DivergenceError
@@ -51,7 +52,7 @@ class Trainer:
         progress = self.steps / settings.total_steps
         uniform_mix = settings.uniform_mix.at(progress) if self._learner else 0.0
         with self._agent_random:
-            draws = torch.rand(settings.rollout_steps, settings.envs)
+            draws = torch.rand(settings.rollout_steps, self._env.num_envs)
             experience = self._actor.collect(draws, uniform_mix)
         rollout, start_state = experience.rollout, self._reward_state
         with self._reward_random:
@@ -106,8 +107,9 @@ class Trainer:
         advantages = by_stream @ torch.tensor(
             [settings.extrinsic_weight, settings.intrinsic_weight]
         )
-        over = (0, 1) if settings.standardise_advantages == "rollout" else (0,)
-        deviation, mean = torch.std_mean(advantages, over, correction=0, keepdim=True)
+        is_whole = settings.standardise_advantages == "rollout"
+        sample, over = (ranks.gathered(advantages, 1), (0, 1)) if is_whole else (advantages, (0,))
+        deviation, mean = torch.std_mean(sample, over, correction=0, keepdim=True)
         return Batch(
             experience.inputs,
             experience.memory,

@@ -1,6 +1,7 @@
 """With real worker processes."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -73,6 +74,52 @@ def test_a_sweep_goes_on_past_failures_and_lists_them(capsys):
     assert "Traceback" in Path(raised.split()[-1]).read_text()
 
 
+def assert_a_killed_worker_loses_nothing(status, messages):
+    assert status == 1
+    (failure,) = messages.partition("1 failed")[2].splitlines()[1:]
+    assert "reward.how=dies" in failure
+    (folder,) = results()
+    assert "how: well" in (folder / "config.yaml").read_text()
+
+
+KILLING = [
+    "run",
+    "-m",
+    *SHORT.split(),
+    "reward=mine.py",
+    "reward.how=well,dies",
+    "train.steps=1024",
+]
+
+
+def test_through_submitit(capsys):
+    status = main([*KILLING, *ONE_CORE, "--launcher", "local", "--launch", "timeout_min=5"])
+    assert_a_killed_worker_loses_nothing(status, capsys.readouterr().err)
+
+
+def test_through_ray(tmp_path):
+    # Without this file, Ray asks cloud metadata services where it is, even with its statistics off.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    on_loopback = {
+        "HOME": str(tmp_path),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+    }
+    script = (
+        "import ray, sys; from curiosity_bench.cli.main import main;"
+        "ray.init('local', num_cpus=1, object_store_memory=10**8, include_dashboard=False);"
+        "sys.exit(main(sys.argv[1:]))"
+    )
+    arguments = [*KILLING, "--launcher", "ray", "--launch", "max_retries=0"]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments],
+        env=os.environ | on_loopback,
+        capture_output=True,
+        text=True,
+    )
+    assert_a_killed_worker_loses_nothing(done.returncode, done.stderr)
+
+
 def test_a_killed_suite_finishes_on_a_rerun_with_identical_scores():
     rows = ["reward=count", "reward=mine.py", "reward=rnd"]
     write_suite(settings=f"{SHORT} train.checkpoint_seconds=0", steps=2048, rows=rows)
@@ -103,7 +150,7 @@ def test_a_sweep_waits_for_a_folder_that_another_process_holds(monkeypatch):
     folder = api.run(settings).folder
     (folder / "result.json").unlink()
     waiting, swept = threading.Event(), []
-    monkeypatch.setattr(schedule, "_BUSY_SECONDS", 0.1)
+    monkeypatch.setattr(schedule.Pool, "busy_seconds", 0.1)
     monkeypatch.setattr(schedule, "notice", lambda text: "Waiting" in text and waiting.set())
     sweep = threading.Thread(target=lambda: swept.extend(api.sweep(settings, threads=1)))
     with writing_to(folder):

@@ -1,7 +1,9 @@
 """One piece of a batch, and what came of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from curiosity_bench.cli.config import Overrides
 
@@ -17,6 +19,15 @@ class Job:
     def __str__(self) -> str:
         shown = " ".join(f"{k}={v}" for k, v in self.overrides.items() if k != "out")
         return f"{self.origin}, then {self.verb} {shown}" if self.origin else shown
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Where the jobs run. `options` go to the launcher's engine."""
+
+    workers: int | None = None
+    launcher: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 class Pool:
     """Each thread drives one worker process, and replaces it if it dies."""
 
+    busy_seconds = 5.0
+
     def __init__(self, workers: int, threads: int) -> None:
         self._drivers, self._own = ThreadPoolExecutor(workers), threading.local()
         self._processes: list[subprocess.Popen[str]] = []

@@ -5,14 +5,15 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from curiosity_bench.cli.batch.jobs import Failure, Job, Outcome
+from curiosity_bench.cli.batch.clusters import Cluster, Ray, Submitit
+from curiosity_bench.cli.batch.jobs import Failure, Job, Launch, Outcome
 from curiosity_bench.cli.batch.pool import Pool, Request
 from curiosity_bench.cli.display import notice
 from curiosity_bench.cli.process import available_cores
 from curiosity_bench.errors import UsageError
 
 MAX_JOBS = 10_000
-_BUSY_SECONDS = 5
+_CLUSTER_WORKERS = 100
 
 
 def share_cores(cores: int, jobs: int, workers: int | None, threads: int | None) -> tuple[int, int]:
@@ -21,19 +22,39 @@ def share_cores(cores: int, jobs: int, workers: int | None, threads: int | None)
     return workers, threads or max(cores // workers, 1)
 
 
-def carry_out(
-    jobs: Sequence[Job],
-    out: Path,
-    workers: int | None,
-    threads: str | None,
-    published: Path | None = None,
-) -> Outcome:
-    if workers is not None and workers < 1:
+def _sizes(launch: Launch, jobs: int, threads: str | None) -> tuple[int, int]:
+    if launch.workers is not None and launch.workers < 1:
         raise UsageError("--workers must be at least 1.")
     if threads not in (None, "null") and not (str(threads).isdecimal() and int(str(threads))):
         raise UsageError(f"threads={threads} is not valid. In a batch it must be one number.")
     wanted = None if threads in (None, "null") else int(str(threads))
-    workers, each = share_cores(available_cores(), len(jobs), workers, wanted)
+    if launch.launcher in ("slurm", "ray"):
+        return min(launch.workers or _CLUSTER_WORKERS, jobs), wanted or 1
+    return share_cores(available_cores(), jobs, launch.workers, wanted)
+
+
+def _engine(launch: Launch, workers: int, threads: int, logs: Path) -> Pool | Cluster:
+    match launch.launcher:
+        case None if launch.options:
+            raise UsageError("--launch needs --launcher.")
+        case None:
+            return Pool(workers, threads)
+        case "slurm" | "local" as kind:
+            return Submitit(kind, workers, threads, launch.options, logs)
+        case "ray":
+            return Ray(workers, threads, launch.options)
+    raise UsageError(f"there is no launcher {launch.launcher}. Choose from slurm, local, ray.")
+
+
+def carry_out(
+    jobs: Sequence[Job],
+    out: Path,
+    launch: Launch,
+    threads: str | None,
+    published: Path | None = None,
+) -> Outcome:
+    workers, each = _sizes(launch, len(jobs), threads)
+    engine = _engine(launch, workers, each, out / "logs")
     try:
         (out / "logs").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -59,14 +80,14 @@ def carry_out(
         word = "FAILED" if isinstance(result, Failure) else "published" if was_published else "done"
         notice(f"[{len(done)}/{len(jobs)}] {word}: {job}")
 
-    with Pool(workers, each) as pool:
+    with engine:
         while waiting := [job for job in jobs if job not in done]:
             for job in waiting:
                 if job.origin and isinstance(done.get(job.origin), Failure):
                     finish(job, Failure(job, "the run that it starts from failed."))
             ready = [j for j in waiting if j not in done and (not j.origin or j.origin in done)]
             requests, count = [request(job) for job in ready], len(done)
-            for position, answer in pool.answers(requests):
+            for position, answer in engine.answers(requests):
                 job, log = ready[position], Path(requests[position]["log"])
                 if "folder" in answer:
                     log.unlink(missing_ok=True)
@@ -76,7 +97,7 @@ def carry_out(
                     finish(job, Failure(job, answer["error"], is_usage, None if is_usage else log))
             if ready and len(done) == count:
                 notice(f"Waiting for {len(ready)} that another process is writing.")
-                time.sleep(_BUSY_SECONDS)
+                time.sleep(engine.busy_seconds)
     results = [done[job] for job in jobs]
     folders = dict.fromkeys(result for result in results if isinstance(result, Path))
     return Outcome(list(folders), [result for result in results if isinstance(result, Failure)])

@@ -6,9 +6,16 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from curiosity_bench.cli.batch.jobs import Job, Outcome
+from curiosity_bench.cli.batch.jobs import Job, Launch, Outcome
 from curiosity_bench.cli.batch.schedule import carry_out, report
-from curiosity_bench.cli.batch.sweep import Axes, apart, combinations, parse_axes, refuse_too_many
+from curiosity_bench.cli.batch.sweep import (
+    Axes,
+    apart,
+    combinations,
+    parse_axes,
+    parse_options,
+    refuse_too_many,
+)
 from curiosity_bench.cli.catalogue import CONFIGS, options
 from curiosity_bench.cli.config import Overrides, parse_overrides
 from curiosity_bench.errors import UsageError
@@ -32,8 +39,16 @@ class Suite(BaseModel):
     controls: list[str] = []  # rows that nothing follows
 
 
-def main(name: str, overrides: list[str], workers: int | None, fresh: bool) -> int:
-    outcome, board = run_suite(name, parse_axes(overrides), workers, fresh)
+def main(
+    name: str,
+    overrides: list[str],
+    fresh: bool,
+    workers: int | None,
+    launcher: str | None,
+    launch: list[str],
+) -> int:
+    where = Launch(workers, launcher, parse_options(launch))
+    outcome, board = run_suite(name, parse_axes(overrides), where, fresh)
     if board:
         print(board)
         print(board.page)
@@ -41,14 +56,12 @@ def main(name: str, overrides: list[str], workers: int | None, fresh: bool) -> i
 
 
 def run_suite(
-    name: str, axes: Axes, workers: int | None, fresh: bool
+    name: str, axes: Axes, launch: Launch, fresh: bool
 ) -> tuple[Outcome, Leaderboard | None]:
     axes, out, threads = apart(axes)
     jobs = plan(read_suite(name), axes)
     adds_a_row = "reward" in axes or "agent" in axes
-    outcome = carry_out(
-        jobs, out, workers, threads, PUBLISHED if adds_a_row and not fresh else None
-    )
+    outcome = carry_out(jobs, out, launch, threads, PUBLISHED if adds_a_row and not fresh else None)
     if not outcome.folders:
         return outcome, None
     title, failed = Path(name).stem, [f"{f.job}: {f.message}" for f in outcome.failures]

@@ -1,12 +1,15 @@
 """`run -m`: every combination of the values given."""
 
+import contextlib
 import itertools
+import json
 import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from curiosity_bench.cli.batch.jobs import Job, Outcome
+from curiosity_bench.cli.batch.jobs import Job, Launch, Outcome
 from curiosity_bench.cli.batch.schedule import MAX_JOBS, carry_out, report
 from curiosity_bench.cli.catalogue import split_file
 from curiosity_bench.cli.config import parse_overrides
@@ -16,17 +19,17 @@ Axes = dict[str, list[str]]
 """Each key's values."""
 
 
-def main(overrides: list[str], workers: int | None) -> int:
-    outcome = sweep(parse_axes(overrides), workers)
+def main(overrides: list[str], workers: int | None, launcher: str | None, launch: list[str]) -> int:
+    outcome = sweep(parse_axes(overrides), Launch(workers, launcher, parse_options(launch)))
     for folder in outcome.folders:
         print(folder)
     return report(outcome)
 
 
-def sweep(axes: Axes, workers: int | None) -> Outcome:
+def sweep(axes: Axes, launch: Launch) -> Outcome:
     axes, out, threads = apart(axes)
     return carry_out(
-        [Job(parse_overrides(each)) for each in combinations(axes)], out, workers, threads
+        [Job(parse_overrides(each)) for each in combinations(axes)], out, launch, threads
     )
 
 
@@ -46,6 +49,15 @@ def combinations(axes: Axes) -> list[list[str]]:
 def refuse_too_many(count: int) -> None:
     if not 0 < count <= MAX_JOBS:
         raise UsageError(f"that makes {count:,} runs, and a batch has from 1 to {MAX_JOBS:,}.")
+
+
+def parse_options(arguments: Sequence[str]) -> dict[str, Any]:
+    """A value is JSON if it reads as that, and otherwise text. YAML would make 1:00:00 a number."""
+    options: dict[str, Any] = {**parse_overrides(arguments)}
+    for key, text in options.items():
+        with contextlib.suppress(ValueError):
+            options[key] = json.loads(text)
+    return options
 
 
 def parse_axes(arguments: Sequence[str]) -> Axes:

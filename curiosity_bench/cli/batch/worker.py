@@ -35,6 +35,12 @@ def carry_out(request: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"{located(error)}."}
 
 
+def log_to(path: Path) -> None:
+    with path.open("a") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+
+
 def serve() -> None:
     # On descriptors of their own, so that a module's `print` or `input` cannot get in the way.
     incoming, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
@@ -48,9 +54,7 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while request := json.loads(requests.get()):
-        with Path(request["log"]).open("a") as log:
-            for descriptor in (1, 2):
-                os.dup2(log.fileno(), descriptor)
+        log_to(Path(request["log"]))
         answer = carry_out(request)
         sys.stdout.flush()
         print(json.dumps(answer), file=answers, flush=True)

@@ -28,6 +28,7 @@ from curiosity_bench.envs.drone.scene import FixedEpisode, SceneSet, Split
 from curiosity_bench.envs.drone.screens import PATCHES, paint_screens
 from curiosity_bench.envs.drone.tasks import Exploring, Task
 from curiosity_bench.envs.seeded import NOISE, Frame, SeededEnv, Step, stack_frames
+from curiosity_bench.launch import shard
 from curiosity_bench.parallel import thread_map
 from curiosity_bench.ranges import Count, Positive
 
@@ -194,7 +195,8 @@ class DroneEnv(SeededEnv):
             episode = self._episodes[index]
             visit = episode // self._settings.episodes_per_scene
             chooser = np.random.default_rng([_SCENE, index, visit, self._seed])
-            number = int(chooser.integers(self._scenes.size(split)))
+            ours = shard(self._scenes.size(split))
+            number = ours[chooser.integers(len(ours))]
             rng = np.random.default_rng([_START, index, episode, self._seed])
         else:
             number = self._held_out[index] % self._scenes.size(split)

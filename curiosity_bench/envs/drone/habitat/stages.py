@@ -38,7 +38,7 @@ class Stage:
     def __init__(self, scene: Scene) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="curiosity_bench-")
         folder, origin = Path(self._folder.name), scene.origin
-        if origin and origin.draws_as_is and origin.scale == 1:  # Habitat ignores a stage's scale
+        if origin and origin.draws_as_is and origin.scale == 1:  # Habitat misdraws a scaled stage
             asset, rotation = origin.path.absolute(), origin.rotation
         else:
             asset, rotation = folder / "mesh.glb", np.eye(3)

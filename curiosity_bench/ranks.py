@@ -1,0 +1,101 @@
+"""The processes that share one run under `torchrun`. With one process, nothing here does anything.
+
+Each has its own environments and all the weights. The first is the one that writes.
+"""
+
+import atexit
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, distributed, nn
+
+from curiosity_bench.errors import UsageError
+from curiosity_bench.launch import process_count, process_number
+
+Value = TypeVar("Value")
+
+_are_in_step = False
+
+
+@functools.cache
+def _patient_group() -> Any:
+    """Connects. The first process also checks scenes and scores, which may take it hours."""
+    distributed.init_process_group("gloo")
+    atexit.register(distributed.destroy_process_group)
+    return distributed.new_group(timeout=timedelta(days=7))
+
+
+@contextmanager
+def _talking() -> Iterator[None]:
+    try:
+        _patient_group()
+        yield
+    except RuntimeError as error:
+        raise UsageError(
+            f"process {process_number()} lost the others. Either one has stopped, and says why, "
+            "or a reward did not make the same calls of its helpers in all of them."
+        ) from error
+
+
+def from_first(value: Value) -> Value:
+    """Waits for the first process, and returns its value."""
+    values = [value]
+    if process_count() > 1:
+        with _talking():
+            distributed.broadcast_object_list(values, 0, _patient_group())
+    return values[0]
+
+
+@contextmanager
+def in_step() -> Iterator[None]:
+    """Only inside this do the functions below reach the others, so that one process can check a
+    reward or film it alone."""
+    global _are_in_step
+    _are_in_step = process_count() > 1
+    try:
+        yield
+    finally:
+        _are_in_step = False
+
+
+def each(value: Value) -> list[Value]:
+    """Every process's value, in order."""
+    if not _are_in_step:
+        return [value]
+    values = [value] * process_count()
+    with _talking():
+        distributed.all_gather_object(values, value)
+    return values
+
+
+def to_first(value: Value) -> list[Value]:
+    """Like `each`, for large values. The others get nothing."""
+    if not _are_in_step:
+        return [value]
+    values = [] if process_number() else [value] * process_count()
+    with _talking():
+        distributed.gather_object(value, values or None, 0)
+    return values
+
+
+def gathered(tensor: Tensor, dimension: int = 0) -> Tensor:
+    # A view would be pickled with all of its storage.
+    return torch.cat(each(tensor.detach().clone()), dimension) if _are_in_step else tensor
+
+
+def average_gradients(parameters: Sequence[nn.Parameter]) -> None:
+    """A missing gradient counts as zero, unless it is missing everywhere."""
+    if not _are_in_step:
+        return
+    gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+    present = torch.tensor([float(p.grad is not None) for p in parameters])
+    flat = torch.cat([*(gradient.flatten() for gradient in gradients), present])
+    with _talking():
+        distributed.all_reduce(flat)
+    *means, present = (flat / process_count()).split([*map(torch.numel, gradients), len(present)])
+    for parameter, gradient, mean, share in zip(parameters, gradients, means, present, strict=True):
+        parameter.grad = gradient.copy_(mean.view(parameter.shape)) if share else None

@@ -1,0 +1,61 @@
+"""Logs and checkpoints of a run that several processes share."""
+
+import hashlib
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from curiosity_bench import ranks
+from curiosity_bench.errors import UsageError
+from curiosity_bench.launch import process_count, process_number
+from curiosity_bench.training.curve import Row
+from curiosity_bench.training.trainer import Trainer
+
+_OWN = ("reward_state", "actor", "env")
+
+
+def pooled(row: Row, episodes: list[Row]) -> tuple[Row, list[Row]]:
+    """The mean row, and all episodes."""
+    if process_count() == 1:
+        return row, episodes
+    rows, ended = zip(*ranks.each((row, episodes)), strict=True)
+    means = {name: fmean(each[name] for each in rows if name in each) for name in row}
+    return means, [episode for part in ended for episode in part]
+
+
+def with_the_others(state: dict[str, Any]) -> dict[str, Any]:
+    """The first process's state, and under `others` what only each of the rest holds."""
+    if process_count() == 1 or "modules" not in state:
+        return state
+    modules = {k: v for k, v in state["modules"].items() if not k.startswith("optimiser.")}
+    own = {name: state[name] for name in _OWN} | {"modules": modules}
+    return state | {"others": ranks.to_first(own)[1:]}
+
+
+def own_state(state: dict[str, Any]) -> dict[str, Any]:
+    parts = [state, *state.get("others", ())]
+    if len(parts) != process_count():
+        raise UsageError(
+            f"this run began with {len(parts)} of torchrun's processes, not {process_count()}. "
+            "Resume it with as many, or delete its folder to start again."
+        )
+    own = parts[process_number()]
+    return state | own | {"modules": state["modules"] | own["modules"]}
+
+
+def require_equal_weights(trainer: Trainer) -> None:
+    if process_count() == 1:
+        return
+    digests = {
+        f"{owner}'s {name}": hashlib.sha256(value.numpy().tobytes()).digest()
+        for owner, module in (("agent", trainer.agent), ("reward", trainer.reward))
+        for name, value in module.state_dict().items()
+        if isinstance(value, torch.Tensor)
+    }
+    everyone = ranks.each(digests)
+    if unequal := [n for n in digests if any(other.get(n) != digests[n] for other in everyone)]:
+        raise UsageError(
+            f"the {unequal[0]} differs between processes. What they share may change only through "
+            "`optimiser`, `running_moments` or data from `gathered`."
+        )
