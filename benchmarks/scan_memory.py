@@ -20,9 +20,9 @@ from grid import print_table
 from PIL import Image
 
 ATLASES, ATLAS_SIZE = 16, 2048
-# Every scene is loaded from its file, and then 256 short episodes each draw one from the cache.
+# Every scene is loaded from its file, and then 64 short episodes each draw one from the cache.
 RUN = (
-    "run env=hm3d reward=none budget=smoke train.envs=4 train.steps=1024 env.episode_steps=4 "
+    "run env=hm3d reward=none budget=smoke train.envs=4 train.steps=256 env.episode_steps=4 "
     "env.episodes_per_scene=1 env.checked_scenes=null eval.episodes=1 eval.video_steps=0"
 )
 
