@@ -1,6 +1,8 @@
 """From a file to a `Scene`, by way of the disk cache, in bounded memory."""
 
+import ctypes
 import math
+import platform
 import threading
 import weakref
 from collections import deque
@@ -47,6 +49,8 @@ class Scan:
             if (scene := _in_use.get(self)) is None:
                 scene = _in_use[self] = self._load()
                 _recent.append(scene)
+                if platform.libc_ver()[0] == "glibc":
+                    ctypes.CDLL(None).malloc_trim(0)  # or the gaps that old scenes leave add up
         return scene
 
     def check(self) -> None:
