@@ -11,11 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from curiosity_bench.leaderboard import text
 from curiosity_bench.leaderboard.curves import curve_of
-from curiosity_bench.leaderboard.statistics import probability_of_improvement
 from curiosity_bench.leaderboard.tables import Arena, Table
 
 _DETAILED_ROWS = 20  # of each table get curves, pictures and a place in the matrix
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 700, 12, 290  # of a chart's axes
+_TICKS = MaxNLocator(6, steps=[1, 2, 5, 10])
 _MEDIA = {"map.png": "image/png", "video.mp4": "video/mp4"}
 
 
@@ -42,16 +42,7 @@ def page(title: str, arenas: Sequence[Arena], notes: Sequence[str], media_bytes:
 
 def _matrix(table: Table) -> list[tuple[str, list[float | None]]]:
     rows = table.rows[:_DETAILED_ROWS]
-    return [
-        (
-            row.name,
-            [
-                None if other is row else probability_of_improvement(row.scores, other.scores)
-                for other in rows
-            ],
-        )
-        for row in rows
-    ]
+    return [(row.name, [row.beats(other) for other in rows]) for row in rows]
 
 
 def _chart(table: Table) -> dict[str, Any] | None:
@@ -61,7 +52,7 @@ def _chart(table: Table) -> dict[str, Any] | None:
         return None
     last = max(max(row.result.steps, 1) for row, _ in curves)
     lowest, highest = min(c.low.min() for _, c in curves), max(c.high.max() for _, c in curves)
-    levels = MaxNLocator(5).tick_values(min(lowest, 0), max(highest, min(lowest, 0) + 1e-3))
+    levels = _TICKS.tick_values(min(lowest, 0), max(highest, min(lowest, 0) + 1e-3))
 
     def across(steps: Any) -> Any:
         return np.interp(steps, (0, last), (_LEFT, _RIGHT))
@@ -87,9 +78,7 @@ def _chart(table: Table) -> dict[str, Any] | None:
         "lines": lines,
         "levels": [(f"{up(level):.1f}", f"{level:g}") for level in levels],
         "marks": [
-            (f"{across(s):.1f}", f"{s:,.0f}")
-            for s in MaxNLocator(5).tick_values(0, last)
-            if s <= last
+            (f"{across(s):.1f}", f"{s:,.0f}") for s in _TICKS.tick_values(0, last) if s <= last
         ],
     }
 

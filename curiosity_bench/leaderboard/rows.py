@@ -59,6 +59,12 @@ class Row:
     def interval(self) -> statistics.Interval | None:
         return statistics.interval(self.scores)
 
+    def beats(self, other: "Row") -> float | None:
+        """The probability of improvement. From one seed it would only ever be certain."""
+        if other is self or min(len(self.runs), len(other.runs)) < 2:
+            return None
+        return statistics.probability_of_improvement(self.scores, other.scores)
+
     @functools.cached_property
     def settings(self) -> dict[str, str]:
         """As text. Empty if no run has a readable config."""
@@ -107,7 +113,8 @@ class Row:
         result = self.result
         yield from (f"own {group}" for group in result.own)
         if result.reward != "none" and "reward" not in result.own:
-            yield from ["untuned"] * (result.reward not in _TUNED.get(result.env, ()))
+            tuned = _TUNED.get(result.fact("trained_on") or result.env, ())
+            yield from ["untuned"] * (result.reward not in tuned)
         if any(run.result.faults for run in self.runs):
             yield "failed a check"
         # The maze is one place, scored while training, so the mark would be on every row.

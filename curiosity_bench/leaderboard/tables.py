@@ -107,7 +107,7 @@ def _rank(table: Table, begun: Mapping[str, set[int]]) -> None:
     _describe(table.rows)
     table.rows.sort(key=lambda row: (-row.iqm, row.name))
     for row, below in itertools.pairwise(table.rows):
-        row.beats_next = statistics.probability_of_improvement(row.scores, below.scores)
+        row.beats_next = row.beats(below)
     # A seed is expected of every row if half of them have it.
     seeds = Counter(run.result.seed for row in table.rows for run in row.runs)
     usual = {seed for seed, count in seeds.items() if 2 * count >= len(table.rows)}

@@ -67,7 +67,7 @@ def columns(table: Table) -> dict[str, list[Cell]]:
     """Without those that would be empty."""
 
     def cells(rank: int, row: Row) -> dict[str, Cell]:
-        missing = f" (missing {', '.join(map(str, row.missing))})" if row.missing else ""
+        missing = f" (missing seed {', '.join(map(str, row.missing))})" if row.missing else ""
         return {
             "Rank": Cell(str(rank), rank),
             "Method": Cell(row.name),

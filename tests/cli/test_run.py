@@ -91,7 +91,7 @@ def test_eval_elsewhere_writes_a_result_of_its_own(smoke, tmp_path):
 
 
 def test_a_run_killed_twice_ends_with_the_same_weights_and_scores(smoke, tmp_path):
-    arguments = [*SMOKE, f"out={tmp_path}", "train.checkpoint_seconds=0"]
+    arguments = [*SMOKE, f"out={tmp_path}", "train.checkpoint_seconds=0", "eval.video_steps=0"]
     for rows in (2, 5):
         process = subprocess.Popen([sys.executable, "-m", "curiosity_bench", *arguments])
         while process.poll() is None:

@@ -17,13 +17,15 @@ def column(board, name):
 
 def test_rows_are_ranked_with_their_figures(tmp_path):
     write_runs(tmp_path, [0, 1, 2, 4], reward="rnd")
+    write_runs(tmp_path, [0, 0, 0, 0])
     write_runs(tmp_path, [3], reward="count", privileged={"reward": ["cell"], "agent": []})
     board = board_of(tmp_path)
     assert board.page.with_name("leaderboard.csv").read_text().startswith(DESIGN)
-    count, rnd = csv_of(board)
+    count, rnd, _ = csv_of(board)
+    assert rnd["beats_next"] == "0.875"
     assert (count["ci_low"], count["ci_high"], count["seeds"]) == ("", "", "1")
     assert (count["privileged"], count["missing_seeds"]) == ("cell", "1 2 3")
-    assert (count["beats_next"], count["marks"]) == ("0.75", "untuned")
+    assert (count["beats_next"], count["marks"]) == ("", "untuned")
     assert (rnd["iqm"], rnd["mean"], rnd["normalised"]) == ("1.5", "1.75", "0.375")
     assert (rnd["privileged"], rnd["missing_seeds"], rnd["marks"]) == ("", "", "")
     assert float(rnd["ci_low"]) < 1.5 < float(rnd["ci_high"])
@@ -57,7 +59,6 @@ def test_other_settings_make_other_rows_and_other_environments_other_tables(tmp_
     assert column(board, "seeds") == [1] * 4
     assert column(board, "details")[:2] == ["reward.rate=1", "reward.rate=2"]
     assert len(set(column(board, "table"))) == 3
-    assert column(board, "beats_next") == [1, None, None, None]
 
 
 def test_fine_tunings_pool_only_if_each_follows_its_own_seed(tmp_path):
