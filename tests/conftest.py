@@ -1,6 +1,7 @@
 import copy
 import functools
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import torch
 from hypothesis import settings
 
 from curiosity_bench.cli import config, process
+from curiosity_bench.envs.drone.protocols import PROTOCOLS
 from curiosity_bench.parallel import use_threads
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -34,6 +36,12 @@ def clean_slate(monkeypatch):
     monkeypatch.setattr(process, "available_cores", lambda: 1)
     use_threads(1)
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def short_flights(monkeypatch):
+    """For tests of what surrounds a flight: held-out ones end after 128 steps."""
+    monkeypatch.setitem(PROTOCOLS, "cpu", replace(PROTOCOLS["cpu"], horizons=(128,)))
 
 
 @pytest.fixture

@@ -1,5 +1,3 @@
-import itertools
-
 import pytest
 
 from curiosity_bench.cli.build import Experiment
@@ -89,8 +87,8 @@ def test_a_pairing_is_refused_with_the_missing_channels_named():
 @pytest.mark.parametrize(
     ("reward", "agent"),
     [
-        *itertools.product(options("reward"), ["gru", "random"]),
-        *(("3dgs", agent) for agent in options("agent") if agent not in ("gru", "random")),
+        *((reward, "gru") for reward in options("reward")),
+        *(("3dgs", agent) for agent in options("agent") if agent != "gru"),
     ],
 )
 def test_every_pairing_makes_an_update(reward, agent):

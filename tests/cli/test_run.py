@@ -109,6 +109,7 @@ def test_a_run_killed_twice_ends_with_the_same_weights_and_scores(smoke, tmp_pat
     )
 
 
+@pytest.mark.usefixtures("short_flights")
 def test_hm3d_root_is_used_and_a_scripted_agent_is_not_trained(tmp_path, monkeypatch):
     save(z_up_room(), tmp_path / "hm3d/00800-abc/abc.glb")
     monkeypatch.setenv("HM3D_ROOT", str(tmp_path / "hm3d"))
@@ -119,12 +120,13 @@ def test_hm3d_root_is_used_and_a_scripted_agent_is_not_trained(tmp_path, monkeyp
     assert str(tmp_path / "hm3d") in result["command"]
 
 
+@pytest.mark.usefixtures("short_flights")
 def test_a_real_house_trains_and_is_marked_as_scored_in_itself(reference_scenes, tmp_path):
     root = f"env.root={reference_scenes / 'aws_house'}"
     assert main(["run", "env=scenes", root, "budget=smoke", f"out={tmp_path}"]) == 0
     result = result_in(tmp_path)
     assert result["scored_on_training_scenes"]
-    assert result["metrics"]["completeness_256"] > 5
+    assert result["metrics"]["completeness_128"] > 5
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ def test_apples_and_goals_come_from_the_file(hm3d, tmp_path):
     np.testing.assert_allclose(task.goal.pose[:3, 2:].T, [(1, 0, 0), (4, 1.35, 2)], atol=1e-6)
 
 
+@pytest.mark.usefixtures("short_flights")
 def test_pointnav_episodes_are_all_scored_once_in_their_own_scenes(hm3d, tmp_path):
     top = listing(tmp_path / "val/val.json.gz")
     for scene, count in (("00800-b/b", 1), ("00801-c/c", 2)):

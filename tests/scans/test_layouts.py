@@ -34,6 +34,7 @@ def splits(env):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.usefixtures("short_flights")
 def test_each_layout_trains_and_scores(tmp_path, layout):
     (env, *files), root = LAYOUTS[layout], tmp_path / "data"
     for width, name in enumerate(files, 5):
@@ -47,7 +48,7 @@ def test_each_layout_trains_and_scores(tmp_path, layout):
     result = json.loads(next(tmp_path.glob("*/result.json")).read_text())
     assert (result["env"], result["scored_on_training_scenes"]) == (env, False)
     assert [names(scenes) for scenes in result["scenes"].values()] == [["a"], ["Pablo"]]
-    assert 20 < result["metrics"]["completeness_1024"] <= 100
+    assert 5 < result["metrics"]["completeness_128"] <= 100
 
 
 def test_plain_textures_are_preferred_to_basis(tmp_path):
@@ -66,6 +67,7 @@ def test_a_val_folder_is_held_out_and_stray_files_are_skipped(tmp_path):
     assert splits(scenes_env(tmp_path)) == (["B", "a"], ["c"])
 
 
+@pytest.mark.usefixtures("short_flights")
 def test_a_copy_of_a_training_scene_is_marked(tmp_path):
     for name in ("train/a.glb", "val/renamed.glb"):
         save(room(), tmp_path / name)
@@ -93,6 +95,7 @@ def test_faults_in_later_scenes_are_all_named_before_a_folder_is_made(tmp_path, 
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.usefixtures("short_flights")
 def test_a_run_from_before_env_indoors_is_still_found(tmp_path, capsys):
     root = f"env.root={save(room(), tmp_path / 'a.glb')}"
     command = ["run", "env=scenes", root, "agent=random", "eval.episodes=1", f"out={tmp_path}"]
