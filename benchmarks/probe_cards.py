@@ -28,7 +28,7 @@ def cells(env: str, reward: str, more: list[str]) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to the probe.")
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Settings go first, to the probe.")
     parser.add_argument("--envs", nargs="+", choices=REWARDS, default=list(REWARDS))
     options, more = parser.parse_known_args()
     for env in options.envs:
