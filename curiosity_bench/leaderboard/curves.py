@@ -29,7 +29,8 @@ def binned(folder: Path, wanted: Sequence[str], total: int) -> tuple[str, np.nda
     equal stretches of training. NaN where no episode ended."""
     try:
         with (folder / CURVE).open(newline="", encoding="utf-8-sig") as file:
-            header, *rows = csv.reader(file)
+            header = next(csv.reader(file))
+            rows = [line.rstrip().split(",") for line in file]  # all numbers, and much quicker
         name = next(name for name in wanted if f"episode/{name}" in header)
         x, y = header.index("steps"), header.index(f"episode/{name}")
         steps, values = np.array([(row[x], row[y]) for row in rows if row[y]], float).T
