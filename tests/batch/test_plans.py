@@ -64,8 +64,8 @@ def test_our_suites_name_real_settings(name):
         ("suite mine.yaml", "seeds is not valid"),
         ("run -m seed=range(0,99999999999)", "from 1 to 10,000"),
         ("run -m seed=0,1 --workers 0", "at least 1"),
-        ("run -m seed=0,1 --launch a=1", "needs --launcher"),
-        ("run -m seed=0,1 --launcher local --launch partition=a", "partition"),
+        ("run -m reward=unknown --launch a=1", "needs --launcher"),
+        ("run -m reward=unknown --launcher local --launch speed=9", "'speed'"),
         ("run -m seed=0,1 threads=1,2", "one number"),
     ],
 )
