@@ -34,7 +34,6 @@ def splits(env):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.usefixtures("short_flights")
 def test_each_layout_trains_and_scores(tmp_path, layout):
     (env, *files), root = LAYOUTS[layout], tmp_path / "data"
     for width, name in enumerate(files, 5):
@@ -48,7 +47,7 @@ def test_each_layout_trains_and_scores(tmp_path, layout):
     result = json.loads(next(tmp_path.glob("*/result.json")).read_text())
     assert (result["env"], result["scored_on_training_scenes"]) == (env, False)
     assert [names(scenes) for scenes in result["scenes"].values()] == [["a"], ["Pablo"]]
-    assert 5 < result["metrics"]["completeness_128"] <= 100
+    assert 20 < result["metrics"]["completeness_1024"] <= 100
 
 
 def test_plain_textures_are_preferred_to_basis(tmp_path):
