@@ -1,6 +1,7 @@
 """An agent stepping through an environment. Training and evaluation both go through this."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from curiosity_bench.contracts import STREAMS, Agent, AgentInput, AgentState, Environment, Rollout
+from curiosity_bench.devices import call_on, device_of
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.parallel import single_torch_thread
 
@@ -28,25 +30,30 @@ class Experience:
 
 
 class _Transition(NamedTuple):
-    previous_actions: Tensor
-    episode_starts: Tensor
-    actions: Tensor
-    behaviour_log_probs: Tensor
-    values: Tensor
-    truncation_values: Tensor
-    task_rewards: Tensor
-    terminated: Tensor
-    truncated: Tensor
+    """In numpy, whose calls on small arrays take a fraction of torch's time."""
+
+    previous_actions: np.ndarray
+    episode_starts: np.ndarray
+    actions: np.ndarray
+    probabilities: np.ndarray
+    values: np.ndarray
+    truncation_values: np.ndarray
+    task_rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
 
 
 def mixture(logits: Tensor, uniform_mix: float) -> Tensor:
     """Eq. 10: μ = (1 - β) π + β / |A|."""
-    return (1 - uniform_mix) * logits.softmax(-1) + uniform_mix / logits.shape[-1]
+    policy = logits.softmax(-1)
+    return (1 - uniform_mix) * policy + uniform_mix / logits.shape[-1] if uniform_mix else policy
 
 
-def sample(probabilities: Tensor, draws: Tensor) -> Tensor:
+def sample(probabilities: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Actions [N] from probabilities [N, actions] and uniform draws [N] in [0, 1)."""
-    cumulative = probabilities.double().cumsum(-1)
+    cumulative = probabilities.cumsum(-1, np.float64)
+    if not math.isfinite(cumulative.sum()):
+        raise DivergenceError("the policy's probabilities are not finite")
     return (cumulative <= draws[:, None] * cumulative[:, -1:]).sum(-1)
 
 
@@ -74,10 +81,12 @@ class Actor:
         self._agent_channels = env.specs.readable(agent.needs)
         self._reward_channels = env.specs.readable(reward_needs)
         self._no_action = len(env.specs.actions)
-        self._see(self._to_tensors(first_observations))
-        self._previous_actions = torch.full((env.num_envs,), self._no_action)
-        self._episode_starts = torch.ones(env.num_envs, dtype=torch.bool)
-        self._memory = agent.initial_state(env.num_envs)
+        self._channels = tuple(dict.fromkeys((*self._agent_channels, *self._reward_channels)))
+        self._device = device_of(agent)
+        self._look_again(self._to_tensors(first_observations))
+        self._previous_actions = np.full(env.num_envs, self._no_action)
+        self._episode_starts = np.ones(env.num_envs, bool)
+        self._memory = self._call(agent.initial_state, env.num_envs)
 
     @torch.no_grad()
     def collect(self, draws: Tensor, uniform_mix: float = 0.0) -> Experience:
@@ -86,107 +95,121 @@ class Actor:
         episodes: list[tuple[int, dict[str, float]]] = []
         with single_torch_thread():
             perceived, before, after, transitions = zip(
-                *(self._step(row, uniform_mix, episodes) for row in draws), strict=True
+                *(self._step(row, uniform_mix, episodes) for row in draws.numpy()), strict=True
             )
             last_values = self._values(
                 self._perceived, self._previous_actions, self._episode_starts
             )
-        steps = _Transition(*map(torch.stack, zip(*transitions, strict=True)))
+        fields = (torch.from_numpy(np.array(field)) for field in zip(*transitions, strict=True))
+        steps = dict(zip(_Transition._fields, fields, strict=True))
         return Experience(
             Rollout(
                 observations=_stack(before, self._reward_channels),
-                actions=steps.actions,
+                actions=steps["actions"],
                 next_observations=_stack(after, self._reward_channels),
-                episode_starts=steps.episode_starts,
-                terminated=steps.terminated,
-                truncated=steps.truncated,
+                episode_starts=steps["episode_starts"],
+                terminated=steps["terminated"],
+                truncated=steps["truncated"],
             ),
             AgentInput(
-                _stack(perceived, self._perceived), steps.previous_actions, steps.episode_starts
+                _stack(perceived, self._perceived),
+                steps["previous_actions"],
+                steps["episode_starts"],
             ),
             memory,
-            steps.task_rewards,
-            steps.behaviour_log_probs,
-            torch.cat([steps.values, last_values[None]]),
-            steps.truncation_values,
+            steps["task_rewards"],
+            steps["probabilities"].gather(-1, steps["actions"][..., None])[..., 0].log(),
+            torch.cat([steps["values"], torch.from_numpy(last_values)[None]]),
+            steps["truncation_values"],
             episodes,
         )
 
     def _step(
-        self, draws: Tensor, uniform_mix: float, episodes: list[tuple[int, dict[str, float]]]
+        self, draws: np.ndarray, uniform_mix: float, episodes: list[tuple[int, dict[str, float]]]
     ) -> tuple[Channels, Channels, Channels, _Transition]:
         before, perceived = self._observations, self._perceived
         previous, starts = self._previous_actions, self._episode_starts
-        inputs = AgentInput(perceived, previous, starts)
-        output, self._memory = self._agent.step(inputs, self._memory)
-        probabilities = mixture(output.logits, uniform_mix)
-        if not probabilities.isfinite().all():
-            raise DivergenceError("the policy's probabilities are not finite")
+        logits, values, self._memory = self._think(perceived, previous, starts)
+        probabilities = mixture(logits, uniform_mix).numpy()
         actions = sample(probabilities, draws)
-        observations, rewards, *ends, info = self._env.step(actions.numpy())
-        terminated, truncated = map(torch.tensor, ends)
+        observations, rewards, *ends, info = self._env.step(actions)
+        terminated, truncated = map(np.array, ends)
         ended = terminated | truncated
 
         after = self._to_tensors(observations)
-        self._see(after)
+        self._observations, self._perceived = after, self._perceive(after)
+        truncation_values = np.zeros_like(values)
         if ended.any():
             after = self._to_tensors(observations)
             final_info = info.get("final_info", {})
-            for index in ended.nonzero()[:, 0].tolist():
+            for index in np.flatnonzero(ended).tolist():
                 for name, channel in after.items():
                     channel.numpy()[index] = info["final_obs"][index][name]
                 names = [n for n in final_info if n[0] != "_" and final_info[f"_{n}"][index]]
                 episodes.append((index, {name: float(final_info[name][index]) for name in names}))
-        truncation_values = torch.zeros_like(output.values)
-        if truncated.any():
-            last = self._perceive({name: channel[truncated] for name, channel in after.items()})
-            last = {n: x.index_put((truncated,), last[n]) for n, x in self._perceived.items()}
-            truncation_values = self._values(last, actions, torch.zeros_like(ended))
-        self._previous_actions = actions.masked_fill(ended, self._no_action)
+            if truncated.any():
+                truncation_values = self._last_values(after, actions, torch.from_numpy(truncated))
+        self._previous_actions = np.where(ended, self._no_action, actions)
         self._episode_starts = ended
         transition = _Transition(
             previous,
             starts,
             actions,
-            probabilities.gather(-1, actions[:, None])[:, 0].log(),
-            output.values,
+            probabilities,
+            values,
             truncation_values,
-            torch.tensor(rewards, dtype=torch.float32),
+            np.array(rewards, np.float32),
             terminated,
             truncated,
         )
         return perceived, before, after, transition
 
-    def _see(self, observations: Channels) -> None:
-        self._observations, self._perceived = observations, self._perceive(observations)
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        return call_on(self._device, method, *arguments, bf16=True)
 
-    @torch.no_grad()
+    def _think(
+        self, perceived: Channels, previous_actions: np.ndarray, starts: np.ndarray
+    ) -> tuple[Tensor, np.ndarray, AgentState]:
+        """Logits, values and the next memory."""
+        inputs = AgentInput(perceived, torch.from_numpy(previous_actions), torch.from_numpy(starts))
+        output, memory = self._call(self._agent.step, inputs, self._memory)
+        return output.logits.float().cpu(), output.values.float().numpy(force=True), memory
+
     def _perceive(self, observations: Channels) -> Channels:
-        with single_torch_thread():  # also outside `collect`, so that a resume rounds alike
-            return dict(self._agent.perceive(_only(observations, self._agent_channels)))
+        return dict(self._call(self._agent.perceive, _only(observations, self._agent_channels)))
 
-    def _values(self, perceived: Channels, previous_actions: Tensor, starts: Tensor) -> Tensor:
+    def _look_again(self, observations: Channels) -> None:
+        with torch.no_grad(), single_torch_thread():  # as in `collect`, so that it rounds alike
+            self._observations, self._perceived = observations, self._perceive(observations)
+
+    def _values(
+        self, perceived: Channels, previous_actions: np.ndarray, starts: np.ndarray
+    ) -> np.ndarray:
         """Read without advancing the memory."""
         if not self._bootstrap:
-            return torch.zeros(len(starts), len(STREAMS))
-        inputs = AgentInput(perceived, previous_actions, starts)
-        return self._agent.step(inputs, self._memory)[0].values
+            return np.zeros((len(starts), len(STREAMS)), np.float32)
+        return self._think(perceived, previous_actions, starts)[1]
+
+    def _last_values(self, after: Channels, actions: np.ndarray, truncated: Tensor) -> np.ndarray:
+        """Only the entries of the `truncated` environments mean anything."""
+        last = self._perceive({name: channel[truncated] for name, channel in after.items()})
+        last = {n: x.index_put((truncated,), last[n]) for n, x in self._perceived.items()}
+        return self._values(last, actions, np.zeros(len(actions), bool))
 
     def _to_tensors(self, observations: Mapping[str, np.ndarray]) -> Channels:
         """Copies, since an environment may reuse its arrays."""
-        names = dict.fromkeys((*self._agent_channels, *self._reward_channels))
-        return {name: torch.from_numpy(observations[name].copy()) for name in names}
+        return {name: torch.from_numpy(observations[name].copy()) for name in self._channels}
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "observations": self._observations,
-            "previous_actions": self._previous_actions,
-            "episode_starts": self._episode_starts,
+            "previous_actions": torch.from_numpy(self._previous_actions),
+            "episode_starts": torch.from_numpy(self._episode_starts),
             "memory": self._memory,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._see(state["observations"])
+        self._look_again(state["observations"])
         self._memory = state["memory"]
-        self._previous_actions = state["previous_actions"]
-        self._episode_starts = state["episode_starts"]
+        self._previous_actions = state["previous_actions"].numpy()
+        self._episode_starts = state["episode_starts"].numpy()

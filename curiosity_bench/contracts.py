@@ -186,6 +186,9 @@ class Reward(nn.Module, ABC):
     novelty: ClassVar[Literal["episodic", "lifelong", "none"]] = "lifelong"
     revision: ClassVar[int] = 1
 
+    runs_on_cuda: ClassVar[bool] = False
+    """If so, a run on a GPU moves it and its inputs there, and new tensors go there by default."""
+
     def __init__(self, specs: Specs, seed: int) -> None:
         super().__init__()
         self.specs = specs
@@ -250,6 +253,9 @@ class Agent(nn.Module, ABC):
     """The privileged channels that it reads. Only scripted agents may declare any."""
 
     revision: ClassVar[int] = 1
+
+    runs_on_cuda: ClassVar[bool] = False
+    """As for a reward. On a GPU it also computes in bf16."""
 
     pretrained_sha256: str | None = None
     """Of any frozen weights that it loads from elsewhere. It is hashed and recorded."""

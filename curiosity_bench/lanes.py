@@ -158,14 +158,19 @@ def lane_of(typing: Any, lanes: Any, lane: Any) -> Any:
     return types.float32(lanes, lane), emit
 
 
-@intrinsic
-def square_root(typing: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
-        return builder.call(function, values)
+def _lane_by_lane(llvm_name: str) -> Callable[[Lanes], Lanes]:
+    @intrinsic
+    def apply(typing: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{llvm_name}.v{LANES}f32"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
-    return _lanes(lanes), emit
+        return _lanes(lanes), emit
+
+    return apply
+
+
+square_root, floor = _lane_by_lane("sqrt"), _lane_by_lane("floor")
 
 
 @intrinsic

@@ -30,6 +30,13 @@ _ONE_HOT = np.concatenate(
 _TILE = 16  # pixels
 
 
+@functools.lru_cache(2**14)
+def _one_hot(codes: bytes, side: int) -> np.ndarray:
+    layers = _ONE_HOT[*np.frombuffer(codes, np.uint8).reshape(side, side, 3).transpose(2, 0, 1)]
+    layers.flags.writeable = False
+    return layers
+
+
 @dataclass(frozen=True, kw_only=True)
 class MiniGridSettings:
     id: str
@@ -89,7 +96,7 @@ class MiniGridGame(Game):
         self._path.append((x, y))
         carried = OBJECT_TO_IDX[world.carrying.type] if world.carrying else 0
         cell = x, y, world.agent_dir, carried, sum(door.is_open for door in self._doors)
-        one_hot = _ONE_HOT[image[..., 0], image[..., 1], image[..., 2]]
+        one_hot = _one_hot(image.tobytes(), len(image))
         return {OBSERVATION: one_hot, "cell": np.array(cell, np.int64)}
 
     def metrics(self) -> dict[str, float]:

@@ -5,12 +5,19 @@ import functools
 from typing import Any
 
 import numpy as np
-from minigrid.core.constants import DIR_TO_VEC, OBJECT_TO_IDX
+from minigrid.core.constants import COLOR_TO_IDX, DIR_TO_VEC, OBJECT_TO_IDX
 from minigrid.core.grid import Grid
-from minigrid.core.world_object import Wall
+from minigrid.core.world_object import Wall, WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 
-_EMPTY, _OUTSIDE = (OBJECT_TO_IDX["empty"], 0, 0), Wall()
+
+def _code(thing: WorldObj) -> bytes:
+    """Type, colour, state, and whether it hides what is behind it."""
+    return bytes([*thing.encode(), not thing.see_behind()])
+
+
+_EMPTY, _OUTSIDE = bytes([OBJECT_TO_IDX["empty"], 0, 0, False]), Wall()
+_WALLS = {colour: _code(Wall(colour)) for colour in COLOR_TO_IDX}
 
 
 @functools.lru_cache(2**14)
@@ -38,13 +45,24 @@ def partial_view(env: MiniGridEnv) -> dict[str, Any]:
     """What `env.gen_obs()` returns."""
     side, grid, (x, y) = env.agent_view_size, env.grid, env.agent_pos
     indices = _cells_in_view(int(x), int(y), int(env.agent_dir), side, grid.width, grid.height)
-    things = [grid.grid[index] if index >= 0 else _OUTSIDE for index in indices]
-    opaque = bytes([thing is not None and not thing.see_behind() for thing in things])
-    things[side // 2 * side + side - 1] = env.carrying
-    codes = bytearray()
-    for thing in things:
-        codes.extend(_EMPTY if thing is None else thing.encode())
-    image = np.frombuffer(codes, np.uint8).reshape(side, side, 3)
-    if not env.see_through_walls:
-        image = image * _visible(opaque, side)
+    cells = grid.grid
+    codes = [
+        _WALLS[_OUTSIDE.color]
+        if index < 0
+        else _EMPTY
+        if (thing := cells[index]) is None
+        else _WALLS[thing.color]
+        if type(thing) is Wall
+        else _code(thing)
+        for index in indices
+    ]
+    own = side // 2 * side + side - 1
+    codes[own] = (_code(env.carrying) if env.carrying else _EMPTY)[:3] + codes[own][3:]
+    image = _image(b"".join(codes), side, env.see_through_walls).copy()
     return {"image": image, "direction": env.agent_dir, "mission": env.mission}
+
+
+@functools.lru_cache(2**14)
+def _image(codes: bytes, side: int, see_through: bool) -> np.ndarray:
+    image = np.frombuffer(codes, np.uint8).reshape(side, side, 4)[..., :3]
+    return image * (see_through or _visible(codes[3::4], side))

@@ -51,8 +51,9 @@ class SeededEnv(Environment):
 
     def step(self, actions: np.ndarray) -> Step:
         actions = np.asarray(actions)
-        if not self.action_space.contains(actions):
-            last = len(self.specs.actions) - 1
+        last = len(self.specs.actions) - 1
+        fits = actions.shape == (self.num_envs,) and np.can_cast(actions.dtype, np.int64)
+        if not (fits and actions.min() >= 0 and actions.max() <= last):
             raise UsageError(f"expected {self.num_envs} actions from 0 to {last}, not {actions}.")
         return self._step_all(actions)
 

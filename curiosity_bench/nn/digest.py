@@ -8,5 +8,5 @@ from torch import nn
 def weights_digest(network: nn.Module) -> str:
     digest = hashlib.sha256()
     for name, tensor in sorted(network.state_dict().items()):
-        digest.update(name.encode() + tensor.numpy().tobytes())
+        digest.update(name.encode() + tensor.numpy(force=True).tobytes())
     return digest.hexdigest()

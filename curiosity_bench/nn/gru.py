@@ -64,6 +64,9 @@ class EpisodeGRU(nn.Module):
         """Inputs [T, N, inputs], starts [T, N], state [N, hidden] to states [T, N, hidden]."""
         continues = (~episode_starts)[..., None].to(state.dtype)
         recurrent = self.from_state.weight, self.from_state.bias
+        given = self.from_input(inputs), continues, state, *recurrent
+        if state.is_cuda:  # in bf16 a state would lose its small changes
+            with torch.autocast("cuda", enabled=False):
+                return Recurrence.apply(*(tensor.float() for tensor in given))
         is_small = self.hidden in SIZES and state.dtype == torch.float32
-        recurrence = SmallRecurrence if is_small else Recurrence
-        return recurrence.apply(self.from_input(inputs), continues, state, *recurrent)
+        return (SmallRecurrence if is_small else Recurrence).apply(*given)

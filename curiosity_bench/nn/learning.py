@@ -9,13 +9,19 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from curiosity_bench import ranks
+from curiosity_bench.devices import moved
 from curiosity_bench.errors import DivergenceError
 
 
 class Optimiser(nn.Module):
-    """AdamW with gradient clipping, which refuses to apply a non-finite gradient."""
+    """AdamW with gradient clipping, which refuses to apply a non-finite gradient.
+
+    Its state is that of `torch.optim.AdamW`, which takes seconds to import and, for small networks,
+    longer over its bookkeeping than over the step.
+    """
 
     def __init__(
         self,
@@ -31,40 +37,74 @@ class Optimiser(nn.Module):
         super().__init__()
         self._trained = list(parameters)
         self._max_gradient_norm = max_gradient_norm
-        self._adam = torch.optim.AdamW(
-            self._trained,
-            learning_rate,
-            betas,
-            epsilon,
-            weight_decay,
-            maximize=maximise,
-            fused=True,
-        )
+        self._learning_rate, self._betas, self._epsilon = learning_rate, betas, epsilon
+        self._weight_decay, self._maximise = weight_decay, maximise
+        self._state: dict[int, dict[str, Tensor]] = {}  # by the parameter's position
+        if not self._trained:
+            raise ValueError("an optimiser needs at least one parameter")
 
     def step(self, *losses: Tensor) -> float:
         """Descend the losses, plus any gradient already accumulated. Returns its norm."""
         for loss in losses:
             loss.backward(inputs=self._trained)
         ranks.average_gradients(self._trained)
-        if self._max_gradient_norm < math.inf:
-            norm = float(nn.utils.clip_grad_norm_(self._trained, self._max_gradient_norm))
-        else:  # several times quicker for small networks
-            gradients = [p.grad.flatten() for p in self._trained if p.grad is not None]
-            norm = float(torch.cat([torch.zeros(0), *gradients]).norm())
-        if not math.isfinite(norm):
-            raise DivergenceError("a gradient is not finite")
-        self._adam.step()
-        self._adam.zero_grad()
+        gradients = {n: p.grad for n, p in enumerate(self._trained) if p.grad is not None}
+        if not gradients:
+            return 0.0
+        with torch.no_grad():
+            norm = self._clip(list(gradients.values()))
+            self._descend(gradients)
+        for parameter in self._trained:
+            parameter.grad = None
         return norm
 
+    def _clip(self, gradients: list[Tensor]) -> float:
+        total = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        if not math.isfinite(norm := total.item()):
+            raise DivergenceError("a gradient is not finite")
+        if norm > self._max_gradient_norm / 2:  # otherwise the factor is 1
+            factor = self._max_gradient_norm / (total + 1e-6)
+            torch._foreach_mul_(gradients, factor.clamp(max=1))
+        return norm
+
+    def _descend(self, gradients: dict[int, Tensor]) -> None:
+        for number in gradients.keys() - self._state.keys():
+            parameter = self._trained[number]
+            self._state[number] = {
+                "step": torch.zeros((), dtype=torch.float32, device=parameter.device),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
+        states = [self._state[number] for number in gradients]
+        adamw(
+            [self._trained[number] for number in gradients],
+            list(gradients.values()),
+            [state["exp_avg"] for state in states],
+            [state["exp_avg_sq"] for state in states],
+            [],
+            [state["step"] for state in states],
+            fused=True,
+            amsgrad=False,
+            beta1=self._betas[0],
+            beta2=self._betas[1],
+            lr=self._learning_rate,
+            weight_decay=self._weight_decay,
+            eps=self._epsilon,
+            maximize=self._maximise,
+        )
+
     def set_learning_rate(self, learning_rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = learning_rate
+        self._learning_rate = learning_rate
 
     def get_extra_state(self) -> dict[str, Any]:
-        return self._adam.state_dict()
+        return {"state": dict(self._state), "param_groups": [{"lr": self._learning_rate}]}
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        self._adam.load_state_dict(state)
+        self._learning_rate = state["param_groups"][0]["lr"]
+        self._state = {
+            number: {name: x.to(self._trained[number].device, copy=True) for name, x in own.items()}
+            for number, own in state["state"].items()
+        }
 
 
 class RunningMoments(nn.Module):
@@ -90,11 +130,12 @@ class RunningMoments(nn.Module):
     @torch.no_grad()
     def update(self, samples: Tensor) -> None:
         """`samples` is [..., *shape]."""
-        samples = samples.reshape(-1, *self.mean.shape).double()
-        variance, mean = torch.var_mean(samples, dim=0, correction=0)
+        samples = samples.reshape(-1, *self.mean.shape).to(torch.float64, copy=True)
+        mean = samples.mean(0)
+        variance = samples.sub_(mean).square_().mean(0)  # `var_mean` is several times slower
         self.weight = self.weight * self._decay
-        for part in ranks.each((len(samples), mean, variance)):
-            self._merge(*part)
+        for part in ranks.each((len(samples), mean.cpu(), variance.cpu())):
+            self._merge(*moved(part, self.mean.device))
 
     def _merge(self, count: int, mean: Tensor, variance: Tensor) -> None:
         self.weight = self.weight + count

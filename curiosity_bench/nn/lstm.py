@@ -1,5 +1,7 @@
 """An LSTM whose state clears at episode starts, which `torch.nn.LSTM` cannot do mid-sequence."""
 
+import itertools
+
 import torch
 from torch import Tensor, nn
 
@@ -19,11 +21,24 @@ class EpisodeLSTM(nn.Module):
     def forward(self, inputs: Tensor, starts: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """Inputs [T, N, inputs], starts [T, N] and state [N, 2, hidden] (the output and the cell)
         to outputs [T, N, hidden] and the next state."""
-        (output, cell), outputs = state.unbind(1), []
-        for gates, goes_on in zip(self.from_input(inputs), (~starts)[..., None], strict=True):
-            gates = gates + self.from_state(output * goes_on)
-            write, keep, new, show = gates.chunk(4, -1)
-            cell = keep.sigmoid() * cell * goes_on + write.sigmoid() * new.tanh()
+        output, cell = state.unbind(1)
+        if len(inputs) == 1:
+            gates = self.from_input(inputs[0]) + self.from_state(output * ~starts.T)
+            write, keep, new, show = gates.float().chunk(4, -1)
+            cell = keep.sigmoid() * cell * ~starts.T + write.sigmoid() * new.tanh()
             output = show.sigmoid() * cell.tanh()
-            outputs.append(output)
-        return torch.stack(outputs), torch.stack([output, cell], 1)
+            return output[None], torch.stack([output, cell], 1)
+        # torch's fused LSTM takes each stretch in which no episode starts.
+        cuts = [0, *(starts[1:].any(1).nonzero()[:, 0] + 1).tolist(), len(inputs)]
+        bias = self.from_input.bias
+        weights = self.from_input.weight, self.from_state.weight, bias, torch.zeros_like(bias)
+        outputs = []
+        with torch.autocast(inputs.device.type, enabled=False):  # the cell needs float32
+            for first, end in itertools.pairwise(cuts):
+                goes_on = ~starts[first, None, :, None]
+                before = output * goes_on, cell * goes_on
+                stretch, output, cell = torch.lstm(
+                    inputs[first:end].float(), before, weights, True, 1, 0.0, True, False, False
+                )
+                outputs.append(stretch)
+        return torch.cat(outputs), torch.stack([output[0], cell[0]], 1)

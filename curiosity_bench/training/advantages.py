@@ -26,6 +26,7 @@ def estimate_advantages(
         next_values = torch.where(truncated, truncation_values, next_values) * ~terminated
         continues = ~(terminated | truncated)
     advantages = rewards + discount * next_values - values[:-1]
+    sums, carried = advantages.numpy(), (discount * gae_lambda * continues).numpy()
     for t in reversed(range(len(rewards) - 1)):
-        advantages[t] += discount * gae_lambda * continues[t] * advantages[t + 1]
+        sums[t] += carried[t] * sums[t + 1]
     return advantages

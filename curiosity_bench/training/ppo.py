@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from curiosity_bench.contracts import Agent, AgentInput, AgentState
+from curiosity_bench.devices import CPU, call_on, device_of, moved
 from curiosity_bench.nn.learning import Optimiser
 from curiosity_bench.training.settings import TrainSettings
 
@@ -25,11 +26,11 @@ class Batch(NamedTuple):
                 name: channel.index_select(1, envs)
                 for name, channel in self.inputs.observations.items()
             },
-            self.inputs.previous_actions[:, envs],
-            self.inputs.episode_starts[:, envs],
+            self.inputs.previous_actions.index_select(1, envs),
+            self.inputs.episode_starts.index_select(1, envs),
         )
         memory = {name: part[envs] for name, part in self.memory.items()}
-        return Batch(inputs, memory, *(field[:, envs] for field in self[2:]))
+        return Batch(inputs, memory, *(field.index_select(1, envs) for field in self[2:]))
 
 
 def clipped_surrogate(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor:
@@ -40,13 +41,14 @@ def clipped_surrogate(ratios: Tensor, advantages: Tensor, clip: float) -> Tensor
 def ppo_loss(
     agent: Agent, batch: Batch, settings: TrainSettings, entropy_weight: float
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    output, _ = agent(batch.inputs, batch.memory)
-    log_policy = output.logits.log_softmax(-1)  # [T, N, actions]
+    device = batch.actions.device
+    output, _ = call_on(device, agent, batch.inputs, batch.memory, bf16=True)
+    log_policy = output.logits.float().log_softmax(-1)  # [T, N, actions]
     log_probs = log_policy.gather(-1, batch.actions[..., None])[..., 0]
     ratios = (log_probs - batch.behaviour_log_probs).exp()  # π / μ_old, section 2.3
     policy_loss = -clipped_surrogate(ratios, batch.advantages, settings.clip)
     # A stream of weight 0 must not reach the policy through the layers that the heads share.
-    in_use = torch.tensor([settings.extrinsic_weight > 0, settings.intrinsic_weight > 0])
+    in_use = torch.tensor([settings.extrinsic_weight, settings.intrinsic_weight], device=device) > 0
     value_loss = 0.5 * ((output.values - batch.returns).square() * in_use).sum(-1).mean()
     entropy = -(log_policy.exp() * log_policy).sum(-1).mean()
     loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
@@ -71,14 +73,16 @@ class PPO:
 
     def update(self, batch: Batch, steps_before: int) -> dict[str, float]:
         """Minibatches split environments and keep time in order. Returns means to log."""
-        settings = self._settings
+        settings, device = self._settings, device_of(self._agent)
+        batch = batch if device == CPU else moved(batch, device)
         entropy_weight = settings.entropy.at(steps_before + settings.steps_per_update)
         if settings.anneal_learning_rate:
             remaining = 1 - steps_before / settings.total_steps
             self.optimiser.set_learning_rate(settings.learning_rate * remaining)
         logged: defaultdict[str, list[float]] = defaultdict(list, entropy_weight=[entropy_weight])
         for _ in range(settings.epochs):
-            for minibatch in torch.randperm(batch.actions.shape[1]).chunk(settings.minibatches):
+            order = torch.randperm(batch.actions.shape[1]).to(device)
+            for minibatch in order.chunk(settings.minibatches):
                 for envs in minibatch.split(settings.envs_per_pass):
                     loss, parts = ppo_loss(self._agent, batch.of(envs), settings, entropy_weight)
                     (loss * len(envs) / len(minibatch)).backward()

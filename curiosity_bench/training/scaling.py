@@ -51,8 +51,9 @@ class RewardScaler(nn.Module):
         return rewards.clamp(min=0) if scaling == "prioritised" else rewards
 
     def _sums(self, rewards: Tensor, episode_starts: Tensor) -> Tensor:
-        sums = []
-        for reward, starts in zip(rewards, episode_starts & self._stream.episodic, strict=True):
-            self.returns = self._discount * self.returns * ~starts + reward
-            sums.append(self.returns)
-        return torch.stack(sums)
+        sums, running = rewards.numpy().copy(), self.returns.numpy()
+        for step, goes_on in enumerate((~(episode_starts & self._stream.episodic)).numpy()):
+            sums[step] += self._discount * running * goes_on
+            running = sums[step]
+        self.returns = torch.tensor(running)
+        return torch.from_numpy(sums)

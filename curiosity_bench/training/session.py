@@ -41,7 +41,7 @@ class Record:
 def load_checkpoint(folder: Path) -> dict[str, Any]:
     path = folder / CHECKPOINT
     try:
-        checkpoint = torch.load(path, weights_only=True)
+        checkpoint = torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # torch raises half a dozen types for a damaged file
         raise UsageError(
             f"cannot read {path} ({type(error).__name__}). Restore it, or delete the run folder "

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from curiosity_bench import ranks
+from curiosity_bench.devices import CPU, moved
 from curiosity_bench.errors import UsageError
 from curiosity_bench.launch import process_count, process_number
 from curiosity_bench.training.curve import Row
@@ -30,7 +31,7 @@ def with_the_others(state: dict[str, Any]) -> dict[str, Any]:
         return state
     modules = {k: v for k, v in state["modules"].items() if not k.startswith("optimiser.")}
     own = {name: state[name] for name in _OWN} | {"modules": modules}
-    return state | {"others": ranks.to_first(own)[1:]}
+    return state | {"others": ranks.to_first(moved(own, CPU))[1:]}
 
 
 def own_state(state: dict[str, Any]) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def require_equal_weights(trainer: Trainer) -> None:
     if process_count() == 1:
         return
     digests = {
-        f"{owner}'s {name}": hashlib.sha256(value.numpy().tobytes()).digest()
+        f"{owner}'s {name}": hashlib.sha256(value.numpy(force=True).tobytes()).digest()
         for owner, module in (("agent", trainer.agent), ("reward", trainer.reward))
         for name, value in module.state_dict().items()
         if isinstance(value, torch.Tensor)

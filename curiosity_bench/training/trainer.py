@@ -1,5 +1,6 @@
 """One update at a time: act, score, learn."""
 
+import functools
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from curiosity_bench import ranks
 from curiosity_bench.acting import Actor, Experience
 from curiosity_bench.contracts import Agent, Environment, Reward
+from curiosity_bench.devices import call_on, device_of
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.seeding import RandomStream, Seeds
 from curiosity_bench.training.advantages import estimate_advantages
@@ -32,8 +34,9 @@ class Trainer:
         self._actor = Actor(env, agent, reward.needs, env.reset(seed=seeds.env)[0])
         self._agent_random = RandomStream(seeds.acting)
         self._reward_random = RandomStream(seeds.scoring)
+        self._ask_reward = functools.partial(call_on, device_of(reward))
         with self._reward_random:
-            self._reward_state = reward.initial_state(env.num_envs)
+            self._reward_state = self._ask_reward(reward.initial_state, env.num_envs)
         self._scaler = RewardScaler(stream, settings.intrinsic_discount, env.num_envs)
         self._learner = None if agent.is_scripted else PPO(agent, settings)
         self._modules = nn.ModuleDict(
@@ -57,9 +60,12 @@ class Trainer:
         rollout, start_state = experience.rollout, self._reward_state
         with self._reward_random:
             with torch.no_grad():
-                intrinsic, self._reward_state = self.reward.score(rollout, start_state)
+                intrinsic, self._reward_state = self._ask_reward(
+                    self.reward.score, rollout, start_state
+                )
+            intrinsic = intrinsic.detach().cpu()
             _require_finite("the intrinsic reward", intrinsic)
-            reward_log = self.reward.update(rollout, start_state)
+            reward_log = self._ask_reward(self.reward.update, rollout, start_state)
         ppo_log = {"uniform_mix": uniform_mix}
         if self._learner:
             scaled = self._scaler(intrinsic.float(), rollout.episode_starts)
@@ -67,15 +73,14 @@ class Trainer:
             with self._agent_random:
                 ppo_log |= self._learner.update(batch, self.steps)
         for name, module in (("agent", self.agent), ("reward", self.reward)):
-            if sums := [parameter.detach().sum() for parameter in module.parameters()]:
-                _require_finite(f"a weight of the {name}", torch.stack(sums))
+            sums = [parameter.detach().sum().item() for parameter in module.parameters()]
+            _require_finite(f"a weight of the {name}", torch.tensor(sums))
         self.steps += settings.steps_per_update
 
         reward_log = reward_log | self.reward.summary(self._reward_state)
-        action_shares = {
-            name: (rollout.actions == action).float().mean().item()
-            for action, name in enumerate(self._env.specs.actions)
-        }
+        names, taken = self._env.specs.actions, rollout.actions.flatten()
+        shares = taken.bincount(minlength=len(names)) / len(taken)
+        action_shares = dict(zip(names, shares.tolist(), strict=True))
         paid = {"intrinsic": intrinsic.mean().item(), "task": experience.task_rewards.mean().item()}
         groups = {"reward": paid | reward_log, "ppo": ppo_log, "action": action_shares}
         row = {f"{group}/{name}": x for group, log in groups.items() for name, x in log.items()}

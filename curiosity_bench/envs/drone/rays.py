@@ -84,6 +84,12 @@ class RayCaster:
             distances[from_behind], _ = _plane_distances(self._planes, origins, directions, behind)
         return faces, distances
 
+    def distances(
+        self, origins: np.ndarray, directions: np.ndarray, faces: np.ndarray
+    ) -> np.ndarray:
+        """[R], to faces that are already known. A miss is at 0."""
+        return _plane_distances(self._planes, origins, directions, faces)[0]
+
     @functools.cached_property
     def _lifted_scene(self) -> Any:
         """Each face moved a little towards its front. Of two faces back to back, a ray then meets

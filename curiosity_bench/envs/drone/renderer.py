@@ -9,6 +9,7 @@ from curiosity_bench.camera import Camera
 from curiosity_bench.envs.drone.mesh import Mesh
 from curiosity_bench.envs.drone.rays import RayCaster
 from curiosity_bench.envs.drone.textures import Textures, sample_texture
+from curiosity_bench.envs.drone.zbuffer import MAX_TRIANGLES, ZBuffer
 from curiosity_bench.kernels import brief, kernel
 from curiosity_bench.vectors import corner, cross, dot, minus
 
@@ -100,15 +101,15 @@ class Simulator(Protocol):
 
 
 class Renderer:
-    """The `Simulator` that Embree runs."""
+    """The built-in `Simulator`."""
 
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
         self.rays = RayCaster(mesh.triangles)
+        self._z_buffer = ZBuffer(mesh.triangles) if len(mesh.triangles) <= MAX_TRIANGLES else None
 
     def render(self, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        origins, directions = _pixel_rays(camera, pose)
-        faces, depth = self.rays.front_hits(origins, directions)
+        _, directions, faces, depth = self._look(camera, pose)
         mesh = self.mesh
         surface = mesh.triangles, mesh.uvs, mesh.colours, mesh.texture_ids, mesh.textures
         colour = _shade(*surface, camera, pose, directions, faces)
@@ -116,9 +117,16 @@ class Renderer:
         return colour.reshape(*size, 3), depth.reshape(size)
 
     def surface_points(self, camera: Camera, pose: np.ndarray) -> np.ndarray:
-        origins, directions = _pixel_rays(camera, pose)
-        _, depth = self.rays.front_hits(origins, directions)
+        origins, directions, _, depth = self._look(camera, pose)
         return _hit_points(origins, directions, depth)
+
+    def _look(self, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each pixel's ray origin and direction, face and depth."""
+        rays = _pixel_rays(camera, pose)
+        if not self._z_buffer:
+            return *rays, *self.rays.front_hits(*rays)
+        faces = self._z_buffer.nearest_faces(camera, pose)
+        return *rays, faces, self.rays.distances(*rays, faces)
 
 
 def back_project(camera: Camera, pose: np.ndarray, depth: np.ndarray) -> np.ndarray:
