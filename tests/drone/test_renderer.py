@@ -3,12 +3,14 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from curiosity_bench.camera import Camera
 from curiosity_bench.contracts import UsageError
 from curiosity_bench.envs.drone import rays
 from curiosity_bench.envs.drone.body import Place
-from curiosity_bench.envs.drone.renderer import Renderer
+from curiosity_bench.envs.drone.renderer import Renderer, _pixel_rays
+from curiosity_bench.envs.drone.zbuffer import ZBuffer
 from tests.helpers import plain_mesh, room
 from tests.scans.files import REFERENCE_MESHES, scene_in
 
@@ -46,7 +48,9 @@ def test_a_strided_camera_sees_the_strided_image():
     np.testing.assert_allclose(strided, full[::5, ::5], atol=1e-5)
 
 
-def test_back_faces_are_invisible_but_hide_nothing():
+@pytest.mark.parametrize("z_buffer_limit", [0, 100])
+def test_back_faces_are_invisible_but_hide_nothing(monkeypatch, z_buffer_limit):
+    monkeypatch.setattr("curiosity_bench.envs.drone.renderer.MAX_TRIANGLES", z_buffer_limit)
     backs = [wall(distance, 5)[:, ::-1] for distance in (1, 2, 3)]
     assert not render(plain_mesh(np.concatenate(backs)))[1].any()
     for triangles in ([*backs, wall(3, 5)], [wall(3, 5), *backs]):  # two lie back to back
@@ -86,3 +90,25 @@ def test_a_missing_embree_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "embreex.rtcore", None)
     with pytest.raises(UsageError, match="embreex"):
         rays.embree_device.__wrapped__()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_z_buffer_shows_the_faces_that_rays_meet(seed):
+    """Triangles of all sizes lie all round the camera, and many reach behind it."""
+    rng = np.random.default_rng(seed)
+    triangles = 3 * rng.normal(size=(301, 1, 3)) + rng.normal(size=(301, 3, 3)) * rng.random(
+        (301, 1, 1)
+    )
+    renderer, camera = Renderer(plain_mesh(triangles)), Camera(45, 30, 20.0, 25.0, 21.5, 16.25)
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([Rotation.random(None, rng).as_matrix(), rng.normal(size=3)])
+    expected, _ = renderer.rays.front_hits(*_pixel_rays(camera, pose))
+    assert len(set(expected)) > 10 and -1 in expected
+    assert np.array_equal(ZBuffer(renderer.mesh.triangles).nearest_faces(camera, pose), expected)
+
+
+def test_no_ray_slips_between_two_triangles():
+    """The walls' diagonals go through pixel centres."""
+    for yaw in np.arange(4) * np.pi / 2:
+        pose = Place(2, 2, yaw).pose(2.0)
+        assert render(plain_mesh(room(4, 4, 4).triangles), pose=pose)[1] == pytest.approx(2)

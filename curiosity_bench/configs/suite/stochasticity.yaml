@@ -1,6 +1,6 @@
 about: Every reward that runs on the maze, under each of its noises.
 settings: env=maze
-steps: 400_000
+steps: 250_000
 seeds: [5, 6, 7, 8, 9]
 columns: [env.noise=none, env.noise=brownian, env.noise=pixel, env.noise=on_demand]
 rows:
