@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test test-gpu lint
 
 # The main job. Add settings with, for example, `make run ARGS="budget=smoke"`.
 run: $(VENV)/.installed
@@ -10,6 +10,10 @@ run: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+# The tests that otherwise run on a stand-in for a GPU. gsplat compiles the first time.
+test-gpu: $(VENV)/.installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" CURIOSITY_BENCH_GPU=1 MAX_JOBS=$$(nproc) python -m pytest tests/gpu $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

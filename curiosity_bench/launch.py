@@ -20,6 +20,10 @@ def processes_on_this_machine() -> int:
     return _variable("LOCAL_WORLD_SIZE", 1)
 
 
+def number_on_this_machine() -> int:
+    return _variable("LOCAL_RANK", 0)
+
+
 def shard(size: int) -> range:
     """This process's part of `range(size)`, or the whole if there are too few to go round."""
     count = process_count()

@@ -19,14 +19,21 @@ from curiosity_bench.launch import process_count, process_number
 Value = TypeVar("Value")
 
 _are_in_step = False
+_backend = "gloo"
+
+
+def use_nccl() -> None:
+    """For gradients on GPUs. Every process must call it before the first talk."""
+    global _backend
+    _backend = "cpu:gloo,cuda:nccl"
 
 
 @functools.cache
 def _patient_group() -> Any:
     """Connects. The first process also checks scenes and scores, which may take it hours."""
-    distributed.init_process_group("gloo")
+    distributed.init_process_group(_backend)
     atexit.register(distributed.destroy_process_group)
-    return distributed.new_group(timeout=timedelta(days=7))
+    return distributed.new_group(timeout=timedelta(days=7), backend="gloo")
 
 
 @contextmanager
@@ -83,8 +90,10 @@ def to_first(value: Value) -> list[Value]:
 
 
 def gathered(tensor: Tensor, dimension: int = 0) -> Tensor:
-    # A view would be pickled with all of its storage.
-    return torch.cat(each(tensor.detach().clone()), dimension) if _are_in_step else tensor
+    if not _are_in_step:
+        return tensor
+    # A copy, since a view would be pickled with all of its storage.
+    return torch.cat(each(tensor.detach().to("cpu", copy=True)), dimension).to(tensor.device)
 
 
 def average_gradients(parameters: Sequence[nn.Parameter]) -> None:
@@ -92,10 +101,12 @@ def average_gradients(parameters: Sequence[nn.Parameter]) -> None:
     if not _are_in_step:
         return
     gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-    present = torch.tensor([float(p.grad is not None) for p in parameters])
+    present = gradients[0].new_tensor([float(p.grad is not None) for p in parameters])
     flat = torch.cat([*(gradient.flatten() for gradient in gradients), present])
     with _talking():
         distributed.all_reduce(flat)
     *means, present = (flat / process_count()).split([*map(torch.numel, gradients), len(present)])
-    for parameter, gradient, mean, share in zip(parameters, gradients, means, present, strict=True):
+    for parameter, gradient, mean, share in zip(
+        parameters, gradients, means, present.tolist(), strict=True
+    ):
         parameter.grad = gradient.copy_(mean.view(parameter.shape)) if share else None

@@ -47,11 +47,16 @@ class Dino:
         half precision, because a rollout keeps them all."""
         pixels = (frames / 255 - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)
         pixels = functional.interpolate(pixels.permute(0, 3, 1, 2), _SIDE, mode="bilinear")
-        return self._model(pixels).last_hidden_state.half()
+        if self._model.device != frames.device:
+            self._model.to(frames.device)
+        features = self._model(pixels).last_hidden_state
+        return features.bfloat16() if frames.is_cuda else features.half()
 
     def of_goals(self, goals: Tensor) -> Tensor:
         """The same, for images that come again at every step."""
-        return torch.cat([self._remembered(goal.numpy().tobytes(), goal.shape) for goal in goals])
+        keys = ((goal.tobytes(), goal.shape, goals.device) for goal in goals.numpy(force=True))
+        return torch.cat([self._remembered(*key) for key in keys])
 
-    def _of_bytes(self, image: bytes, shape: torch.Size) -> Tensor:
-        return self.of_frames(torch.frombuffer(bytearray(image), dtype=torch.uint8).view(1, *shape))
+    def _of_bytes(self, image: bytes, shape: tuple[int, ...], device: torch.device) -> Tensor:
+        pixels = torch.frombuffer(bytearray(image), dtype=torch.uint8)
+        return self.of_frames(pixels.view(1, *shape).to(device))

@@ -4,6 +4,8 @@ from curiosity_bench.contracts import Agent, AgentInput, AgentOutput, AgentState
 
 
 class SequenceAgent(Agent):
+    runs_on_cuda = True
+
     def step(self, inputs: AgentInput, state: AgentState) -> tuple[AgentOutput, AgentState]:
         sequence = AgentInput(
             {name: channel[None] for name, channel in inputs.observations.items()},

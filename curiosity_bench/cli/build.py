@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import gymnasium
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
+from curiosity_bench.cli.device import choose_device, place
 from curiosity_bench.cli.own.loading import loaded
 from curiosity_bench.cli.own.settings import REQUIRED, parameters
 from curiosity_bench.contracts import Agent, Environment, Reward, Specs
@@ -37,7 +38,7 @@ class EvalSettings:
 class RunSettings:
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     out: str
-    device: Literal["auto", "cpu"]
+    device: Literal["auto", "cpu", "cuda"]
     threads: Annotated[int, Field(ge=1, le=1024)] | None
     train: TrainSettings
     eval: EvalSettings
@@ -149,6 +150,7 @@ class Experiment:
         if wants_all:
             values["eval"] = config["eval"] | {"episodes": sys.maxsize}
         self.settings = _check(RunSettings, values)
+        self.device = choose_device(self.settings.device, config["budget"])
         self.stream = stream_of(config)
         self.seeds = Seeds.from_run_seed(self.settings.seed).of_process(process_number())
         envs, minibatches = self.settings.train.envs, self.settings.train.minibatches
@@ -175,6 +177,9 @@ class Experiment:
     def reward(self) -> Reward:
         """Built on first use, since a scripted agent's run drops a reward that might not fit."""
         return make_reward(self.config, self.env.specs, self.seeds.reward)
+
+    def move_to_device(self) -> None:
+        place(self.agent, self.reward, self.device, insists=self.settings.device == "cuda")
 
     def make_env(self, num_envs: int) -> Environment:
         return make_env(self.config, num_envs)

@@ -15,7 +15,7 @@ from curiosity_bench.rewards.splats import SplatReward
 from curiosity_bench.seeding import RandomStream
 from curiosity_bench.splatting.ply import upside_down, write_splats
 
-_CHANGEABLE = ("env", "reward", "threads")
+_CHANGEABLE = ("env", "reward", "threads", "device")
 
 
 def main(run: str, file: str, episode: int, overrides: list[str]) -> None:
@@ -32,6 +32,7 @@ def main(run: str, file: str, episode: int, overrides: list[str]) -> None:
         raise UsageError(f"reward={name} builds no splat model. Add reward=3dgs.")
     prepare_process(experiment.settings.threads or stored.result["platform"]["threads"])
     stored.load_weights(experiment.agent)
+    experiment.move_to_device()
     with RandomStream(seed), torch.no_grad():
         env = experiment.make_env(1)
         rollout = record_held_out(env, experiment.agent, reward.needs, episode, seed)

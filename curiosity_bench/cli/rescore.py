@@ -42,6 +42,7 @@ def rescore(run: str, arguments: Overrides, skip_finished: bool = False) -> Path
 
     prepare_process(experiment.settings.threads or original["platform"]["threads"])
     stored.load_weights(experiment.agent, experiment.reward)
+    experiment.move_to_device()
     results.check(experiment, will_train=False)
     episodes = results.play(experiment)
     metrics = results.held_out_metrics(experiment, episodes)

@@ -15,7 +15,7 @@ from curiosity_bench import __version__
 from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.config import Overrides, names, own_groups
 from curiosity_bench.cli.display import notice, progress_bar
-from curiosity_bench.contracts import Environment
+from curiosity_bench.devices import CPU
 from curiosity_bench.evaluation.held_out import Episode, play_held_out
 from curiosity_bench.evaluation.maps import save_maps
 from curiosity_bench.evaluation.video import save_video
@@ -72,17 +72,19 @@ def command_line(words: list[str], overrides: Overrides) -> str:
     return shlex.join(["python", "-m", "curiosity_bench", *words, *arguments])
 
 
-def current_platform(env: Environment) -> dict[str, Any]:
+def current_platform(experiment: Experiment) -> dict[str, Any]:
     """What bit-exact results depend on."""
     installed = {package.name.lower(): package for package in distributions()}
-    used = installed.keys() & {*_PACKAGES, *env.packages}
+    on_gpu = experiment.device != CPU
+    used = installed.keys() & {*_PACKAGES, *experiment.env.packages, *["gsplat"] * on_gpu}
     versions = {name: installed[name].version for name in sorted(used)}
     return {
         "versions": {"curiosity_bench": __version__, "python": platform.python_version()}
         | versions,
         "machine": f"{platform.system()} {platform.machine()}",
         "instructions": torch.backends.cpu.get_cpu_capability(),
-        "device": "cpu",
+        "device": experiment.device.type,
+        **({"gpu": torch.cuda.get_device_name(experiment.device)} if on_gpu else {}),
         "threads": torch.get_num_threads(),
     }
 
@@ -130,6 +132,6 @@ def describe(experiment: Experiment, trained_on: Iterable[str], steps: int) -> d
         "policy_sha256": weights_digest(agent),
         "pretrained_sha256": agent.pretrained_sha256,
         "commit": current_commit(),
-        "platform": current_platform(experiment.env),
+        "platform": current_platform(experiment),
         "scenes": {"train": trained_on, "held_out": scored_on},
     }

@@ -82,6 +82,7 @@ def _help_the_first(experiment: Experiment, folder: Path) -> None:
                 f"process {process_number()} would train in {folder}, not in the first one's "
                 f"{name}. All need the same settings, code and scenes, and one shared `out`."
             )
+        experiment.move_to_device()
         _train(experiment, folder)
 
 
@@ -93,6 +94,7 @@ def _write(
     folder: Path,
 ) -> None:
     prepare_process(experiment.settings.threads)
+    experiment.move_to_device()
     faults = vet(experiment)
     results.check(experiment, will_train=experiment.settings.train.steps > 0)
     with writing_to(folder):
@@ -177,7 +179,7 @@ def _train(experiment: Experiment, folder: Path) -> Record:
     parts = experiment.env, experiment.agent, experiment.reward, experiment.stream
     trainer = Trainer(*parts, settings.train, experiment.seeds)
     with progress_bar("training", "steps", done, settings.train.total_steps) as advance:
-        return train(trainer, folder, results.current_platform(experiment.env), checkpoint, advance)
+        return train(trainer, folder, results.current_platform(experiment), checkpoint, advance)
 
 
 def _carry_out(experiment: Experiment, origin: StoredRun | None, folder: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from curiosity_bench.cli.catalogue import options
 from curiosity_bench.cli.config import Overrides, assign, compose, names, own_groups
+from curiosity_bench.cli.device import gpus_suffice
 from curiosity_bench.cli.display import notice
 from curiosity_bench.cli.own.loading import load
 from curiosity_bench.contracts import Agent, Reward, UsageError
@@ -94,6 +95,8 @@ class StoredRun:
             return key.split(".")[0] not in replaced or key in (*CAMERA_KEYS, "env.task")
 
         self.copy_settings(config, overrides, applies)
+        if "device" not in overrides:  # the one that gave its scores, if this machine has it
+            config["device"] = self.result["platform"]["device"] if gpus_suffice() else "cpu"
         return config
 
     def load_weights(self, agent: Agent, reward: Reward | None = None) -> None:

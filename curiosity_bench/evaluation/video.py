@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from curiosity_bench.contracts import Environment, Reward, Rollout
+from curiosity_bench.devices import call_on, device_of
 from curiosity_bench.evaluation.held_out import Episode
 from curiosity_bench.files import replacing
 
@@ -34,7 +35,8 @@ def _replay(
         return {n: torch.tensor(observations[n])[None] for n in env.specs.readable(reward.needs)}
 
     before = readable(env.reset(seed=seed, options={"held_out": [episode.number]})[0])
-    state, never = reward.initial_state(1), torch.zeros(1, 1, dtype=torch.bool)
+    device, never = device_of(reward), torch.zeros(1, 1, dtype=torch.bool)
+    state = call_on(device, reward.initial_state, 1)
     for step, action in enumerate(episode.actions[:-1][:steps]):
         after = readable(env.step(np.array([action]))[0])
         rollout = Rollout(
@@ -46,7 +48,7 @@ def _replay(
             truncated=never,
         )
         with torch.no_grad():
-            paid, state = reward.score(rollout, state)
+            paid, state = call_on(device, reward.score, rollout, state)
         views: Any = env.render()
         yield _Moment(views[0], reward.prediction(state, 0), paid.item())
         before = after
@@ -57,7 +59,9 @@ def _frame(moments: list[_Moment], step: int) -> np.ndarray:
     panels = {"view": moment.view}
     if moment.prediction is not None:
         height, width, _ = moment.prediction.shape
-        panels[f"prediction ({width} x {height})"] = (255 * moment.prediction).byte().numpy()
+        panels[f"prediction ({width} x {height})"] = (
+            (255 * moment.prediction).byte().numpy(force=True)
+        )
     # Video codecs want sides that divide by 8.
     height = 8 * max(round(_PANEL * moment.view.shape[0] / moment.view.shape[1] / 8), 1)
     frame = Image.new("RGB", (_PANEL * len(panels), 2 * _CAPTION + height + _CHART), _BACKGROUND)

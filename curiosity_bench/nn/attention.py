@@ -68,15 +68,20 @@ class Block(nn.Module):
     def _split(self, tokens: Tensor) -> Tensor:
         return tokens.unflatten(-1, (self._heads, -1))
 
+    def _for_norm(self, tokens: Tensor) -> Tensor:
+        """Under bf16, a fused norm needs inputs of its weights' type."""
+        return self._split(tokens).to(self.norm.weight.dtype)
+
     def keys_and_values(self, normed: Tensor) -> tuple[Tensor, Tensor]:
         """Each [batch, length, heads, width / heads]."""
-        return self.key_norm(self._split(self.key(normed))), self._split(self.value(normed))
+        keys = self.key_norm(self._for_norm(self.key(normed)))
+        return keys, self._split(self.value(normed))
 
     def forward(
         self, tokens: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None
     ) -> Tensor:
         """`bias` [batch, heads or 1, length, keys] adds to the scores; -inf hides a key."""
-        queries = self.query_norm(self._split(self.query(self.norm(tokens))))
+        queries = self.query_norm(self._for_norm(self.query(self.norm(tokens))))
         by_head = queries.transpose(1, 2), keys.transpose(1, 2), values.transpose(1, 2)
         read = functional.scaled_dot_product_attention(*by_head, bias)
         return self.feed_forward(self.out(tokens, read.transpose(1, 2).flatten(2)))

@@ -26,6 +26,7 @@ class OneLossReward(Reward):
     """It takes a gradient step on `loss` for each minibatch. A subclass makes its networks and
     then calls `start_learning`."""
 
+    runs_on_cuda = True
     adam: Optimiser
 
     def start_learning(self, learning_rate: float, minibatches: int) -> None:

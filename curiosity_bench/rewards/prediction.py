@@ -94,6 +94,8 @@ class Predictor(Judge):
 class PredictionReward(Reward):
     """A step earns the sum of the verdicts on all questions about its outcome."""
 
+    runs_on_cuda = True
+
     def __init__(
         self,
         specs: Specs,

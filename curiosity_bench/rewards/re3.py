@@ -12,6 +12,7 @@ from curiosity_bench.ranges import Count
 class Re3(Reward):
     """Reward = log(1 + the distance to the kth nearest of a uniform sample of earlier rollouts)."""
 
+    runs_on_cuda = True
     sample: Tensor
     priorities: Tensor
 

@@ -36,9 +36,12 @@ class BothDynamics(InverseDynamics):
 
 def _checksums(observations: Tensor) -> Tensor:
     """[T, N, ...] to [T, N, 2]: two halves of a CRC, since a float cannot hold it whole."""
-    sums = [zlib.crc32(row) for row in observations.flatten(0, 1).flatten(1).contiguous().numpy()]
+    sums = [
+        zlib.crc32(row)
+        for row in observations.flatten(0, 1).flatten(1).contiguous().numpy(force=True)
+    ]
     halves = np.stack(np.divmod(sums, 2**16), -1, dtype=np.float32)
-    return torch.from_numpy(halves).unflatten(0, observations.shape[:2])
+    return torch.tensor(halves, device=observations.device).unflatten(0, observations.shape[:2])
 
 
 class Ride(EpisodicReward):

@@ -20,6 +20,8 @@ _CLIP = 5.0  # deviations
 class Rnd(Reward):
     """It pays nothing for the first rollout, which only starts the whitening statistics."""
 
+    runs_on_cuda = True
+
     def __init__(
         self,
         specs: Specs,

@@ -4,6 +4,8 @@ Each episode builds its own Gaussian-splat model from RGB-D frames and poses. A 
 model, rendered at the new pose before it is given the new frame, fails to predict that frame.
 """
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +17,13 @@ from curiosity_bench.contracts import Reward, Rollout, Specs, UsageError
 from curiosity_bench.parallel import single_torch_thread, thread_map
 from curiosity_bench.ranges import Count, Finite, Fraction, NonNegative
 from curiosity_bench.splatting.cpu_model import CpuSplatModel
+from curiosity_bench.splatting.cuda_model import CudaSplatModel
+from curiosity_bench.splatting.cuda_render import load_gsplat
 from curiosity_bench.splatting.model import SplatModel, View
 from curiosity_bench.splatting.settings import SplatSettings
 
 EpisodeState = dict[str, Any]
+NewModel = Callable[[dict[str, Any] | None], SplatModel]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +56,8 @@ def blur_and_pool(size: int, blur: float, pool: int) -> Tensor:
 class _Episode:
     """One episode's model, and the frames that it may still learn from."""
 
-    def __init__(self, splats: SplatSettings, number: int, state: EpisodeState | None) -> None:
-        self.model: SplatModel = CpuSplatModel(splats, state and state["model"])
+    def __init__(self, new_model: NewModel, number: int, state: EpisodeState | None) -> None:
+        self.model = new_model(state and state["model"])
         self.number = number
         self.frames: int = state["frames"] if state else 0
         self.views = [View(*view) for view in state["views"]] if state else []
@@ -90,6 +95,12 @@ class SplatReward(Reward):
         if height % error.pool or width % error.pool:
             raise UsageError(f"reward.error.pool={error.pool} must divide the frame size, {width}.")
         self._filters = [blur_and_pool(size, error.blur, error.pool) for size in (height, width)]
+        self._new_model: NewModel = functools.partial(CpuSplatModel, splats)
+
+    def keep_models_on(self, device: torch.device) -> None:
+        """A GPU. Rollouts and rewards stay on the CPU."""
+        load_gsplat()
+        self._new_model = functools.partial(CudaSplatModel, self._splats, device=device)
 
     def initial_state(self, num_envs: int) -> list[EpisodeState | None]:
         return [None] * num_envs
@@ -115,20 +126,20 @@ class SplatReward(Reward):
 
     def gaussians(self, state: list[Any], index: int) -> Tensor:
         """One environment's parameters, [G, 11 + 3K], in the world."""
-        return state[index]["model"]["parameters"]
+        return state[index]["model"]["parameters"].cpu()
 
     def _follow(
         self, rollout: Rollout, index: int, state: EpisodeState | None
     ) -> tuple[Tensor, EpisodeState]:
         """The errors [T] of one environment."""
-        episode = _Episode(self._splats, state["number"] if state else 0, state)
+        episode = _Episode(self._new_model, state["number"] if state else 0, state)
         # Copies, because a view outlives the rollout and would otherwise keep all of it in memory.
         after = View(*(rollout.next_observations[name][:, index].clone() for name in self.needs))
         views = [View(*view) for view in zip(*after, strict=True)]
         predictions = []
         for step, starts in enumerate(rollout.episode_starts[:, index].tolist()):
             if starts or not episode.frames:
-                episode = _Episode(self._splats, episode.number + 1, None)
+                episode = _Episode(self._new_model, episode.number + 1, None)
                 first = View(*(rollout.observations[n][step, index].clone() for n in self.needs))
                 self._observe(episode, first, index)
             predictions.append(self._observe(episode, views[step], index))

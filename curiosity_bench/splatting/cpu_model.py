@@ -11,7 +11,14 @@ from torch import Tensor
 
 from curiosity_bench.errors import DivergenceError
 from curiosity_bench.splatting import fitting, insertion, mcmc
-from curiosity_bench.splatting.gaussians import SHAPE_WIDTH, fill_shapes, parameter_width
+from curiosity_bench.splatting.gaussians import (
+    LOG_SCALE,
+    OPACITY_LOGIT,
+    ROTATION,
+    SHAPE_WIDTH,
+    fill_shapes,
+    parameter_width,
+)
 from curiosity_bench.splatting.index import build_index
 from curiosity_bench.splatting.model import View
 from curiosity_bench.splatting.settings import SplatSettings
@@ -77,7 +84,7 @@ class CpuSplatModel:
         """Empty, or a copy of the model that gave `state`."""
         self._settings = settings
         self._rule = settings.insertion
-        self._lens = settings.near, settings.dilation, settings.one_sided
+        self._lens = settings.lens
         width = parameter_width(settings.harmonics_degree)
         self._rates = fitting.column_rates(settings.learning_rates, width)
         self._table = _Table(width)
@@ -97,9 +104,7 @@ class CpuSplatModel:
 
     def observe(self, view: View, frame: int, seed: Sequence[int]) -> Tensor:
         table, pixels = self._table, view.depth.numel()
-        order = np.arange(pixels)
-        if pixels > self._rule.max_per_frame:
-            np.random.default_rng(seed).shuffle(order)
+        order = insertion.pixel_order(pixels, self._rule, seed)
         arrays: Any = tuple(tensor.numpy() for tensor in view)
         prediction, count = insertion.predict_and_insert(
             table.spare(pixels),
@@ -162,14 +167,12 @@ class CpuSplatModel:
             self._keep(mask)
 
     def _refine(self, rng: np.random.Generator) -> None:
-        """Move dead Gaussians onto live ones, then grow towards the cap in the same way."""
-        table, rule = self._table, self._settings.refinement
-        dead = np.flatnonzero(mcmc.opacities_of(table.parameters) <= rule.min_opacity)
-        if len(dead) == len(table):
+        table = self._table
+        if not (moves := mcmc.plan_moves(table.parameters[:, OPACITY_LOGIT], self._settings, rng)):
             return
-        growth = max(min(int(rule.growth * len(table)), self._settings.cap - len(table)), 0)
-        sources = mcmc.split(table.parameters, len(dead) + growth, rule.min_opacity, rng)
-        moved, copied = sources[: len(dead)], sources[len(dead) :]
+        thinned, logits, log_factors, dead, moved, copied = moves
+        table.parameters[thinned, OPACITY_LOGIT] = logits
+        table.parameters[thinned, LOG_SCALE:ROTATION] += log_factors[:, None]
         table.parameters[dead] = table.parameters[moved]
         table.last_seen[dead] = table.last_seen[moved]
         table.moments[moved] = table.moments[dead] = 0

@@ -21,7 +21,8 @@ from curiosity_bench.splatting.projection import Lens, eye_at
 from curiosity_bench.splatting.rasteriser import render, render_backward
 from curiosity_bench.splatting.settings import LearningRates, LossWeights
 
-_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+BETAS = _BETA1, _BETA2 = 0.9, 0.999
+EPSILON = 1e-8
 _RUN = 64  # Gaussians
 
 
@@ -139,5 +140,5 @@ def adam_step(
         for i in range(min(len(run), len(value))):
             pair[2 * i] += np.float32(1 - _BETA1) * (slope[i] - pair[2 * i])
             pair[2 * i + 1] += np.float32(1 - _BETA2) * (slope[i] * slope[i] - pair[2 * i + 1])
-            spread = math.sqrt(pair[2 * i + 1] * second_scale) + np.float32(_EPSILON)
+            spread = math.sqrt(pair[2 * i + 1] * second_scale) + np.float32(EPSILON)
             value[i] -= run[i] * pair[2 * i] / spread

@@ -1,6 +1,7 @@
 """Adding an RGB-D frame to a model: which pixels it lacks, and the Gaussians for them."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,10 +22,18 @@ from curiosity_bench.splatting.rasteriser import Render, reach_of, render
 from curiosity_bench.splatting.settings import Insertion
 from curiosity_bench.vectors import Vector, along, cross, dot, minus, scaled
 
-_FINEST = 0.3  # of the size that the frame itself would give a Gaussian
-_SMEARED_SHARE = 0.15
-_VISIBLE = 0.05  # pixels
-_WORTH_A_SECOND_LOOK = 0.03  # the share of the image that shrinking may have uncovered
+FINEST = 0.3  # of the size that the frame itself would give a Gaussian
+SMEARED_SHARE = 0.15
+VISIBLE = 0.05  # pixels
+WORTH_A_SECOND_LOOK = 0.03  # the share of the image that shrinking may have uncovered
+
+
+def pixel_order(pixels: int, rule: Insertion, seed: Sequence[int]) -> np.ndarray:
+    """If too many pixels qualify, the first in this order win."""
+    order = np.arange(pixels)
+    if pixels > rule.max_per_frame:
+        np.random.default_rng(seed).shuffle(order)
+    return order
 
 
 @kernel
@@ -42,7 +51,7 @@ def _worst(errors: np.ndarray, tolerance: float, allowance: float) -> np.ndarray
 
 
 @kernel
-def _compare(
+def compare(
     image: np.ndarray, colour: np.ndarray, depth: np.ndarray, rule: Insertion
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two [H, W] masks of the rendered `image`: where new Gaussians would mend it, and where old
@@ -85,11 +94,11 @@ def _shrink_smears(
     for block, lane in np.ndindex(*rendered.rows.shape):
         row, fitting = rendered.rows[block, lane], footprint * rendered.splats[block, DEPTH, lane]
         scale = shapes[row, LARGEST_SCALE]
-        if rendered.weights[block, lane] < _VISIBLE or scale < 2 * _FINEST * fitting:
+        if rendered.weights[block, lane] < VISIBLE or scale < 2 * FINEST * fitting:
             continue
         left, right, top, bottom = reach_of(rendered.splats, block, lane)
         covered = miscoloured[top:bottom, left:right]
-        if covered.sum() > _SMEARED_SHARE * covered.size:
+        if covered.sum() > SMEARED_SHARE * covered.size:
             filled += rendered.weights[block, lane]
             parameters[row, LOG_SCALE:ROTATION] += math.log(min(fitting / scale, 0.5))
             # The index stays valid: it only takes this one for larger than it now is.
@@ -135,7 +144,7 @@ def _turn_from_z(target: Vector) -> tuple[float, float, float, float]:
 
 
 @kernel
-def _place_gaussians(
+def place_gaussians(
     pixels: np.ndarray,
     colour: np.ndarray,
     depth: np.ndarray,
@@ -172,13 +181,12 @@ def predict_and_insert(
     view: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     lens: Lens,
     frame: int,
-    pixel_order: np.ndarray,
+    order: np.ndarray,
     rule: Insertion,
 ) -> tuple[np.ndarray, int]:
     """Render the view's pose, then add the view. Returns the colours [H, W, 3] and the new count.
 
     `storage` is parameters, shapes and last-seen frames, with room for a frame after `count` rows.
-    If too many pixels qualify, the first in `pixel_order` win.
     """
     colour, depth, pose, intrinsics = view
     eye = eye_at(depth.shape, intrinsics, pose, lens)
@@ -186,20 +194,20 @@ def predict_and_insert(
     rendered = render(parameters, shapes, index, eye)
     wanted = depth > rule.min_depth
     if rule.only_unexplained:
-        unexplained, miscoloured = _compare(rendered.image, colour, depth, rule)
+        unexplained, miscoloured = compare(rendered.image, colour, depth, rule)
         if miscoloured.any():
             uncovered = _shrink_smears(parameters, shapes, rendered, miscoloured, eye, rule.size)
-            if uncovered > _WORTH_A_SECOND_LOOK * depth.size:
+            if uncovered > WORTH_A_SECOND_LOOK * depth.size:
                 image = render(parameters, shapes, index, eye).image
-                unexplained, _ = _compare(image, colour, depth, rule)
+                unexplained, _ = compare(image, colour, depth, rule)
         wanted &= unexplained
         # These stand in for the Gaussians that this frame would otherwise have added.
         for block, lane in np.ndindex(*rendered.rows.shape):
-            if rendered.weights[block, lane] > _VISIBLE:
+            if rendered.weights[block, lane] > VISIBLE:
                 last_seen[rendered.rows[block, lane]] = frame
-    pixels = pixel_order[wanted.ravel()[pixel_order]][: rule.max_per_frame]
+    pixels = order[wanted.ravel()[order]][: rule.max_per_frame]
     end = count + len(pixels)
-    _place_gaussians(pixels, colour, depth, eye, rule, storage[0][count:end])
+    place_gaussians(pixels, colour, depth, eye, rule, storage[0][count:end])
     fill_shapes(storage[0][count:end], storage[1][count:end])
     last_seen[count:end] = frame
     return rendered.image[:, :, :3].copy(), end

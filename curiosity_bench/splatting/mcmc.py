@@ -1,6 +1,7 @@
 """The moves of "3D Gaussian Splatting as Markov Chain Monte Carlo" (Kheradmand et al., 2024)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -10,12 +11,12 @@ from curiosity_bench.splatting.gaussians import (
     LOG_SCALE,
     MEAN,
     OPACITY_LOGIT,
-    ROTATION,
     shapes_of,
 )
+from curiosity_bench.splatting.settings import SplatSettings
 
 _MAX_COPIES = 51
-_STILL_LOGIT = -1.3  # a more opaque Gaussian would move by less than float32 can hold
+STILL_LOGIT = -1.3  # a more opaque Gaussian would move by less than float32 can hold
 _SYMMETRIC = COVARIANCE + np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 
 
@@ -35,24 +36,38 @@ def share_out(opacities: np.ndarray, copies: np.ndarray) -> tuple[np.ndarray, np
     return shared, opacities / total
 
 
-def split(
-    parameters: np.ndarray, count: int, min_opacity: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Draw `count` live rows by opacity and thin each in place for the copies it is about to get.
-    Returns the rows to copy."""
-    opacities = opacities_of(parameters)
-    chances = np.where(opacities > min_opacity, opacities, 0)
-    sources = rng.choice(len(parameters), count, p=chances / chances.sum())
+class Moves(NamedTuple):
+    """Rows of the model. First thin some in place, for the copies that they are about to get."""
+
+    thinned: np.ndarray
+    logits: np.ndarray  # of their new opacities
+    log_factors: np.ndarray  # for their scales
+    dead: np.ndarray
+    moved: np.ndarray  # what each dead one becomes a copy of
+    copied: np.ndarray  # to be appended
+
+
+def plan_moves(
+    logits: np.ndarray, settings: SplatSettings, rng: np.random.Generator
+) -> Moves | None:
+    """Move dead Gaussians onto live ones, drawn by opacity, and grow towards the cap in the same
+    way. `logits` [G] are of the opacities."""
+    rule, opacities = settings.refinement, expit(logits.astype(np.float64))
+    dead = np.flatnonzero(opacities <= rule.min_opacity)
+    if len(dead) == len(logits):
+        return None
+    growth = max(min(int(rule.growth * len(logits)), settings.cap - len(logits)), 0)
+    chances = np.where(opacities > rule.min_opacity, opacities, 0)
+    sources = rng.choice(len(logits), len(dead) + growth, p=chances / chances.sum())
     rows, draws = np.unique(sources, return_counts=True)
     shared, factor = share_out(opacities[rows], draws + 1)
-    parameters[rows, OPACITY_LOGIT] = logit(shared.clip(min_opacity, 1 - 1e-7))
-    parameters[rows, LOG_SCALE:ROTATION] += np.log(factor)[:, None]
-    return sources
+    after = logit(shared.clip(rule.min_opacity, 1 - 1e-7))
+    return Moves(rows, after, np.log(factor), dead, sources[: len(dead)], sources[len(dead) :])
 
 
 def add_noise(parameters: np.ndarray, strength: float, rng: np.random.Generator) -> None:
     """Let nearly transparent Gaussians wander, each along its own covariance (Eq. 8)."""
-    rows = np.flatnonzero(parameters[:, OPACITY_LOGIT] < _STILL_LOGIT)
+    rows = np.flatnonzero(parameters[:, OPACITY_LOGIT] < STILL_LOGIT)
     gates = expit(100 * (0.005 - opacities_of(parameters[rows])))
     noise = rng.standard_normal((len(rows), 3)) * (strength * gates[:, None])
     covariances = shapes_of(parameters[rows])[:, _SYMMETRIC]

@@ -1,7 +1,6 @@
 """The interface between the 3DGS reward and a splatting back end.
 
-Only tensors cross it, and a model's Gaussians never do, so a back end on gsplat can keep them on
-its device.
+Views and predictions are on the CPU. A model's state stays on its device.
 """
 
 from collections.abc import Sequence

@@ -66,3 +66,7 @@ class SplatSettings:
     learning_rates: LearningRates
     loss: LossWeights
     refinement: Refinement
+
+    @property
+    def lens(self) -> tuple[float, float, bool]:
+        return self.near, self.dilation, self.one_sided

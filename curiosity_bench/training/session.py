@@ -70,6 +70,7 @@ def train(
         trainer.load_state_dict(sharing.own_state(checkpoint["trainer"]))
         record.resumes += 1
         record.exact &= platform == record.platform and checkpoint["trainer"]["env"] is not None
+        record.exact &= platform.get("device") != "cuda"  # its kernels add in no fixed order
 
     def save(state: dict[str, Any]) -> None:
         sharing.require_equal_weights(trainer)

@@ -96,12 +96,11 @@ def test_a_missing_embree_is_named(monkeypatch):
 def test_the_z_buffer_shows_the_faces_that_rays_meet(seed):
     """Triangles of all sizes lie all round the camera, and many reach behind it."""
     rng = np.random.default_rng(seed)
-    triangles = 3 * rng.normal(size=(301, 1, 3)) + rng.normal(size=(301, 3, 3)) * rng.random(
-        (301, 1, 1)
-    )
+    centres, sizes = 2 * rng.normal(size=(301, 1, 3)), rng.random((301, 1, 1))
+    triangles = centres + sizes * rng.normal(size=(301, 3, 3))
     renderer, camera = Renderer(plain_mesh(triangles)), Camera(45, 30, 20.0, 25.0, 21.5, 16.25)
     pose = np.eye(4)
-    pose[:3] = np.column_stack([Rotation.random(None, rng).as_matrix(), rng.normal(size=3)])
+    pose[:3] = np.column_stack([Rotation.random(None, rng).as_matrix(), rng.random(3)])
     expected, _ = renderer.rays.front_hits(*_pixel_rays(camera, pose))
     assert len(set(expected)) > 10 and -1 in expected
     assert np.array_equal(ZBuffer(renderer.mesh.triangles).nearest_faces(camera, pose), expected)

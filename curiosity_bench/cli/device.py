@@ -1,0 +1,48 @@
+"""Choosing between the CPU and a GPU."""
+
+import torch
+
+from curiosity_bench import ranks
+from curiosity_bench.cli.display import notice
+from curiosity_bench.contracts import Agent, Reward
+from curiosity_bench.devices import CPU
+from curiosity_bench.errors import UsageError
+from curiosity_bench.launch import number_on_this_machine, processes_on_this_machine
+from curiosity_bench.rewards.splats import SplatReward
+
+
+def gpus_suffice() -> bool:
+    return torch.cuda.device_count() >= processes_on_this_machine()
+
+
+def choose_device(wanted: str, budget: str) -> torch.device:
+    """`auto` leaves the smaller budgets on the CPU, which they are sized for."""
+    if wanted == "cpu" or (wanted == "auto" and not (budget == "paper" and gpus_suffice())):
+        return CPU
+    if not gpus_suffice():
+        raise UsageError(
+            f"device=cuda needs a GPU for each process, and torch {torch.__version__} sees "
+            f"{torch.cuda.device_count()}. Use device=cpu."
+        )
+    device = torch.device("cuda", number_on_this_machine())
+    torch.cuda.set_device(device)
+    ranks.use_nccl()
+    return device
+
+
+def place(agent: Agent, reward: Reward, device: torch.device, insists: bool) -> None:
+    """Unless it `insists`, the splat reward falls back to the CPU without gsplat."""
+    if device == CPU:
+        return
+    if isinstance(reward, SplatReward):
+        try:
+            reward.keep_models_on(device)
+        except UsageError as error:
+            if insists:
+                raise
+            notice(f"WARNING: {error} Until then it runs on the CPU, slowly.")
+    for module in (agent, reward):
+        if module.runs_on_cuda:
+            module.to(device)
+        elif next(module.parameters(), None) is not None:
+            notice(f"{type(module).__name__} does not set runs_on_cuda, so it stays on the CPU.")

@@ -1,0 +1,119 @@
+"""A stand-in for a GPU, on the CPU.
+
+It marks the tensors that would be on the GPU and refuses what CUDA would: mixing them with others,
+or handing them to numpy. gsplat's Python code runs as it is, over plain torch kernels. So it finds
+faults in placing tensors and in calling gsplat, and says nothing about CUDA's own kernels.
+"""
+
+import gsplat
+import torch
+from gsplat.cuda import _torch_impl
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils import _device
+from torch.utils._pytree import tree_leaves
+
+GPU, CPU = torch.device("cuda", 0), torch.device("cpu")
+_TAKE_CPU_INDICES = {"__getitem__": [0], "__setitem__": [0, 2], "index_put": [0, 2]}
+_MAY_MIX = {"__set__", "copy_", "_has_compatible_shallow_copy_type"}
+
+
+def _is_there(tensor):
+    return getattr(tensor.untyped_storage(), "is_on_the_stand_in", False)
+
+
+def _tensors(*trees):
+    return [leaf for leaf in tree_leaves(trees) if isinstance(leaf, Tensor)]
+
+
+def _marked(result):
+    for tensor in _tensors(result):
+        tensor.untyped_storage().is_on_the_stand_in = True
+    return result
+
+
+def _move(tensor, *arguments, copy=False, **options):
+    device, dtype, *_ = torch._C._nn._parse_to(*arguments, **options)
+    goes_there = _is_there(tensor) if device is None else device.type == "cuda"
+    result = tensor.to(dtype or tensor.dtype, copy=copy or goes_there != _is_there(tensor))
+    return _marked(result) if goes_there else result
+
+
+class StandIn(TorchFunctionMode):
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        options, name = dict(options or {}), function.__name__
+        if name == "_parse_to":
+            return function(*arguments, **options)
+        if name in ("to", "cpu"):
+            return _move(*arguments, *[CPU] * (name == "cpu"), **options)
+        given = _tensors(arguments, options)
+        is_there = any(map(_is_there, given))
+        if name == "__get__" and is_there and function.__self__.__name__ in ("device", "is_cuda"):
+            return GPU if function.__self__.__name__ == "device" else True
+        if name in ("numpy", "__array__") and is_there:
+            if not options.get("force"):
+                raise TypeError("a tensor on the GPU cannot become a numpy array")
+            return arguments[0].detach().clone().numpy()
+        if is_there and name not in _MAY_MIX:
+            if name in _TAKE_CPU_INDICES:
+                given = _tensors([arguments[position] for position in _TAKE_CPU_INDICES[name]])
+            if any(tensor.ndim and not _is_there(tensor) for tensor in given):
+                raise RuntimeError(f"{name} was given tensors on both the GPU and the CPU")
+        device = options.get("device")
+        if device is None and function in _device._device_constructors():
+            device = _device.CURRENT_DEVICE
+        if device is not None and torch.device(device).type != "meta":
+            is_there, options["device"] = torch.device(device).type == "cuda", CPU
+        result = function(*arguments, **options)
+        return _marked(result) if is_there and name not in _MAY_MIX else result
+
+
+def _project(means, _, quats, scales, poses, intrinsics, width, height, *, opacities, **options):
+    covariances, _ = _torch_impl._quat_scale_to_covar_preci(quats, scales, compute_preci=False)
+    lens = options["eps2d"], options["near_plane"]
+    *found, _ = _torch_impl._fully_fused_projection(
+        means, covariances, poses, intrinsics, width, height, *lens
+    )
+    cameras, rows = ((found[0] > 0).all(-1) & (opacities >= 1 / 255)).nonzero().T
+    return 0 * rows, cameras, rows, *(field[cameras, rows] for field in found), None
+
+
+def _sort(centres, radii, depths, tile_size, across, down, **options):
+    return None, depths.new_zeros(down * across), depths.argsort(stable=True)
+
+
+def _composite(centres, conics, colours, opacities, width, height, tile_size, _, order, **options):
+    du = centres[order, 0] - (torch.arange(width).to(order.device) + 0.5)[:, None]  # [W, V]
+    dv = centres[order, 1] - (torch.arange(height).to(order.device) + 0.5)[:, None, None]
+    uu, uv, vv = conics[order].T
+    alpha = opacities[order] * torch.exp(-(uu * du**2 + vv * dv**2) / 2 - uv * du * dv)
+    alpha = alpha.clamp(max=0.999) * (alpha >= 1 / 255)
+    after = (1 - alpha).cumprod(-1)
+    weights = alpha * after / (1 - alpha) * (after > 1e-4)
+    return (weights @ colours[order])[None], weights.sum(-1)[None, ..., None]
+
+
+def install(monkeypatch):
+    """The mode to enter."""
+    for name, value in (
+        ("device_count", 1),
+        ("get_device_name", "stand-in"),
+        ("set_device", None),
+        ("manual_seed", None),
+    ):
+        monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
+    autocast = torch.autocast
+    monkeypatch.setattr(
+        torch, "autocast", lambda _, *more, **named: autocast("cpu", *more, **named)
+    )
+    for name, kernel in {
+        "fully_fused_projection": _project,
+        "spherical_harmonics": lambda *given, masks: _torch_impl._spherical_harmonics(*given),
+        "isect_tiles": _sort,
+        "isect_offset_encode": lambda offsets, *_: offsets,
+        "rasterize_to_pixels": _composite,
+    }.items():
+        monkeypatch.setattr(gsplat.rendering, name, kernel)
+    for module in ("splatting.cuda_render", "rewards.splats"):
+        monkeypatch.setattr(f"curiosity_bench.{module}.load_gsplat", lambda: gsplat)
+    return StandIn()
