@@ -1,27 +1,32 @@
-"""Run a suite, and keep what a leaderboard reads of it in the package's `published` folder."""
+"""Run what a suite still lacks, keep what a leaderboard reads of it, and rebuild `leaderboard/`.
+
+With no suite it only keeps the runs that have finished in `--out`, and rebuilds.
+"""
 
 import argparse
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 
 from curiosity_bench.cli.batch.jobs import Launch
-from curiosity_bench.cli.batch.schedule import report
-from curiosity_bench.cli.batch.suite import PUBLISHED, run_suite
+from curiosity_bench.cli.batch.schedule import carry_out, report
+from curiosity_bench.cli.batch.suite import PUBLISHED, plan, read_suite
 from curiosity_bench.cli.folder import write_config, write_result
 from curiosity_bench.files import write_csv
 from curiosity_bench.leaderboard.curves import CURVE, POINTS, binned, curve_metrics
-from curiosity_bench.records import read_config, read_result
+from curiosity_bench.leaderboard.publish import publish
+from curiosity_bench.records import RESULT, read_config, read_result
+
+LEADERBOARD = Path(__file__).parents[1] / "leaderboard"
+# The runs of `transfer` name one another by their paths.
+SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "minigrid"
 
 
 def keep(folder: Path) -> None:
     result, kept = read_result(folder), PUBLISHED / folder.name
-    shutil.rmtree(kept, ignore_errors=True)
-    kept.mkdir(parents=True)
+    kept.mkdir(exist_ok=True)
     write_config(kept, read_config(folder) | {"out": "runs"})
-    write_result(kept, result)
     if curve := binned(folder, curve_metrics(result["primary_metric"]), result["steps"]):
         name, means = curve
         middles = (np.arange(POINTS) + 0.5) * result["steps"] / POINTS
@@ -31,16 +36,20 @@ def keep(folder: Path) -> None:
             if not np.isnan(mean)
         ]
         write_csv(kept / CURVE, rows)
+    write_result(kept, result)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["quick"], help="one whose runs name no file")
-    parser.add_argument("--out", default="runs/published", help="for run folders; a rerun resumes")
-    options = parser.parse_args()
-    outcome, board = run_suite(options.suite, {"out": [options.out]}, Launch(), fresh=True)
-    if report(outcome):
-        sys.exit(1)
-    for each in outcome.folders:
-        keep(each)
-    print(board)
+    parser.add_argument("suite", nargs="?", choices=SUITES)
+    parser.add_argument("--out", type=Path, default="runs/published", help="for nothing else")
+    parser.add_argument("--workers", type=int)
+    options, status = parser.parse_args(), 0
+    if options.suite:
+        jobs = plan(read_suite(options.suite), {"eval.video_steps": ["0"]})
+        status = report(carry_out(jobs, options.out, Launch(options.workers), "1", PUBLISHED))
+    for path in options.out.glob(f"*/{RESULT}"):
+        if not (PUBLISHED / path.parent.name / RESULT).exists():
+            keep(path.parent)
+    print(publish([LEADERBOARD / "results"], LEADERBOARD))
+    sys.exit(status)

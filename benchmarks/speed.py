@@ -4,10 +4,12 @@ python benchmarks/speed.py JOB [--policy RUN] [KEY=VALUE ...]
 """
 
 import argparse
+import gc
 import shlex
 import time
 from collections import Counter
 
+from peers import compare
 from timing import build, rate
 
 from curiosity_bench.splatting import fitting, insertion
@@ -18,7 +20,7 @@ JOBS = {  # settings, updates that are not counted, and updates that are
     "minigrid": ("env=minigrid reward=rnd threads=1", 4, 50),
     "atari": ("env=atari reward=rnd threads=1", 1, 8),
     "paper": ("env=houses reward=3dgs agent=episodic budget=paper device=cuda train.envs=8", 0, 1),
-}
+} | {f"peers-{job}": (settings, 1, 2 * turn) for job, (settings, turn) in compare.JOBS.items()}
 
 
 def clock_calls(owner: object, name: str, label: str, seconds: Counter) -> None:
@@ -39,7 +41,7 @@ if __name__ == "__main__":
     parser.add_argument("--policy", help="a run to take the agent from; an explorer costs more")
     options, overrides = parser.parse_known_args()
     settings, unclocked, updates = JOBS[options.job]
-    named = {word.partition("=")[0]: word for word in [*settings.split(), *overrides]}
+    named = {word.partition("=")[0]: word for word in [*shlex.split(settings), *overrides]}
     if not unclocked:  # a short update compiles the kernels instead
         short = {"train.envs": "train.envs=1", "train.rollout_steps": "train.rollout_steps=17"}
         build(shlex.join((named | short).values()))[1].update()
@@ -69,3 +71,4 @@ if __name__ == "__main__":
     for label, spent in (+seconds).items():
         share = spent / seconds["all"]
         print(f"{label:36}{share:5.0%}{1e6 * share / speed:8,.0f} µs a step")
+    gc.unfreeze()  # or ale-py reports the timed objects as leaked

@@ -14,6 +14,8 @@ from curiosity_bench.parallel import use_threads
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# For the commands that tests start: their idle threads would spin on the other test process's core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(autouse=True, scope="session")

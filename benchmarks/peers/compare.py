@@ -5,13 +5,14 @@ prints its steps a CPU-second. docs/performance.md says how to set up the peers.
 """
 
 import argparse
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 from statistics import median
 
 HERE = Path(__file__).parent
-NETWORKS = HERE / "networks.py"
+NETWORKS = shlex.quote(str(HERE / "networks.py"))
 _PPO = "threads=1 train.envs=8 train.rollout_steps=128 train.epochs=4 train.minibatches=4"
 _DOOR_KEY = f"{_PPO} env={NETWORKS}:DoorKey train.extrinsic_weight=1 train.intrinsic_weight=0.05"
 _BONUS = f"{_DOOR_KEY} agent={NETWORKS}:Towers reward.minibatches=4 reward.encoder.hidden=[256]"

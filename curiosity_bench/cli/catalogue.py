@@ -10,7 +10,8 @@ MODULE_GROUPS = ("env", "reward", "agent")
 BUILT_IN = {
     "env": {"atari", "gibson", "gym", "hm3d", "houses", "maze", "minigrid", "recall", "scenes"},
     "reward": {
-        *("3dgs", "3dgs_short", "ae", "ama", "byol_explore", "byol_hindsight"),
+        *("3dgs", "3dgs_coverage", "3dgs_robust", "3dgs_short"),
+        *("ae", "ama", "byol_explore", "byol_hindsight"),
         *("byol_hindsight_gated", "count", "disagreement", "dora", "e3b", "emi", "icm"),
         *("icm_hindsight", "ngu", "none", "pseudocounts", "re3", "ride", "rnd"),
     },

@@ -5,7 +5,7 @@ model, rendered at the new pose before it is given the new frame, fails to predi
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,16 @@ class OptimiseSettings:
     adam_steps: Count
 
 
+@dataclass(frozen=True, kw_only=True)
+class SplatRewardSettings:
+    new_view: Finite
+    old_view: Finite
+    memory: Count | None
+    error: ErrorSettings
+    optimise: OptimiseSettings
+    splats: SplatSettings
+
+
 def blur_and_pool(size: int, blur: float, pool: int) -> Tensor:
     """[size / pool, size]: a zero-padded Gaussian blur, then an average, along one image axis."""
     blurring = torch.eye(size)
@@ -53,7 +63,7 @@ def blur_and_pool(size: int, blur: float, pool: int) -> Tensor:
     return blurring.reshape(-1, pool, size).mean(1)
 
 
-class _Episode:
+class Episode:
     """One episode's model, and the frames that it may still learn from."""
 
     def __init__(self, new_model: NewModel, number: int, state: EpisodeState | None) -> None:
@@ -61,6 +71,8 @@ class _Episode:
         self.number = number
         self.frames: int = state["frames"] if state else 0
         self.views = [View(*view) for view in state["views"]] if state else []
+        # A variant's own.
+        self.notes = {name: x.clone() for name, x in (state or {}).get("notes", {}).items()}
 
     def state(self, prediction: Tensor) -> EpisodeState:
         return {
@@ -69,6 +81,7 @@ class _Episode:
             "frames": self.frames,
             "views": [tuple(view) for view in self.views],
             "prediction": prediction,
+            "notes": self.notes,
         }
 
 
@@ -76,21 +89,11 @@ class SplatReward(Reward):
     needs = View._fields
     novelty = "episodic"
 
-    def __init__(
-        self,
-        specs: Specs,
-        seed: int,
-        *,
-        new_view: Finite,
-        old_view: Finite,
-        memory: Count | None,
-        error: ErrorSettings,
-        optimise: OptimiseSettings,
-        splats: SplatSettings,
-    ) -> None:
+    def __init__(self, specs: Specs, seed: int, settings: SplatRewardSettings) -> None:
         super().__init__(specs, seed)
-        self._new_view, self._old_view, self._memory = new_view, old_view, memory
-        self._error, self._optimise, self._splats = error, optimise, splats
+        self._new_view, self._old_view = settings.new_view, settings.old_view
+        self._memory, self._optimise = settings.memory, settings.optimise
+        self._error, self._splats = error, splats = settings.error, settings.splats
         height, width = specs.channels["depth"].shape
         if height % error.pool or width % error.pool:
             raise UsageError(f"reward.error.pool={error.pool} must divide the frame size, {width}.")
@@ -132,30 +135,38 @@ class SplatReward(Reward):
         self, rollout: Rollout, index: int, state: EpisodeState | None
     ) -> tuple[Tensor, EpisodeState]:
         """The errors [T] of one environment."""
-        episode = _Episode(self._new_model, state["number"] if state else 0, state)
+        episode = Episode(self._new_model, state["number"] if state else 0, state)
         # Copies, because a view outlives the rollout and would otherwise keep all of it in memory.
         after = View(*(rollout.next_observations[name][:, index].clone() for name in self.needs))
         views = [View(*view) for view in zip(*after, strict=True)]
         predictions = []
         for step, starts in enumerate(rollout.episode_starts[:, index].tolist()):
             if starts or not episode.frames:
-                episode = _Episode(self._new_model, episode.number + 1, None)
+                episode = Episode(self._new_model, episode.number + 1, None)
                 first = View(*(rollout.observations[n][step, index].clone() for n in self.needs))
                 self._observe(episode, first, index)
             predictions.append(self._observe(episode, views[step], index))
-        predicted = torch.stack(predictions).clamp_(0, 1)  # [T, H, W, 3]
-        difference = predicted - after.colour.float().div_(255)
+        renders = torch.stack(predictions)
+        difference = self._difference(renders, after)
         if self._error.ignore_holes:
             difference *= after.depth[..., None] > 0
         rows, columns = self._filters
         filtered = columns @ (rows @ difference.flatten(2)).unflatten(2, (-1, 3))
-        return filtered.square().mean((1, 2, 3)), episode.state(predicted[-1].clone())
+        return filtered.square().mean((1, 2, 3)), episode.state(renders[-1, ..., :3].clamp(0, 1))
 
-    def _observe(self, episode: _Episode, view: View, index: int) -> Tensor:
+    def _difference(self, renders: Tensor, views: View) -> Tensor:
+        """[T, H, W, 3], from what `_predict` gave for T views."""
+        return renders[..., :3].clamp(0, 1) - views.colour.float().div_(255)
+
+    def _predict(self, episode: Episode, view: View, seed: Sequence[int]) -> Tensor:
+        """It also adds the view to the model."""
+        return episode.model.observe(view, episode.frames, seed)
+
+    def _observe(self, episode: Episode, view: View, index: int) -> Tensor:
         """Predict the view (Eq. 3), then learn from it."""
         frame, rule = episode.frames, self._optimise
         seed = (index, episode.number, frame, self.seed)
-        prediction = episode.model.observe(view, frame, seed)
+        prediction = self._predict(episode, view, seed)
         episode.views.append(view)
         episode.frames += 1
         if self._memory is not None:

@@ -72,7 +72,7 @@ class CudaSplatModel:
         insertion.place_gaussians(pixels, colour, depth, eye, self._rule, new)
         self._append(self._upload(new), self._last_seen.new_full((len(new),), frame))
         self._cut_to_cap(frame)
-        return torch.from_numpy(image[..., :3].copy())
+        return torch.from_numpy(image)
 
     def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:
         settings = self._settings

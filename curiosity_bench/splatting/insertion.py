@@ -184,7 +184,7 @@ def predict_and_insert(
     order: np.ndarray,
     rule: Insertion,
 ) -> tuple[np.ndarray, int]:
-    """Render the view's pose, then add the view. Returns the colours [H, W, 3] and the new count.
+    """Render the view's pose, then add the view. Returns the image [H, W, 5] and the new count.
 
     `storage` is parameters, shapes and last-seen frames, with room for a frame after `count` rows.
     """
@@ -210,4 +210,4 @@ def predict_and_insert(
     place_gaussians(pixels, colour, depth, eye, rule, storage[0][count:end])
     fill_shapes(storage[0][count:end], storage[1][count:end])
     last_seen[count:end] = frame
-    return rendered.image[:, :, :3].copy(), end
+    return rendered.image, end

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from torch import Tensor
 
+ALPHA = 4
+"""The last plane of a render."""
+
 
 class View(NamedTuple):
     colour: Tensor  # [H, W, 3] uint8
@@ -21,7 +24,8 @@ class SplatModel(Protocol):
     """The Gaussians of one episode and their optimiser."""
 
     def observe(self, view: View, frame: int, seed: Sequence[int]) -> Tensor:
-        """Render the view's pose, and only then add the view. Returns the render, [H, W, 3].
+        """Render the view's pose, and only then add the view. Returns [H, W, 5]: red, green,
+        blue, depth and 1, each weighted by visibility.
         `seed` is for `numpy.random.default_rng`, should pixels have to be drawn."""
 
     def optimise(self, views: Sequence[View], rng: np.random.Generator) -> None:

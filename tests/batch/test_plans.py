@@ -1,12 +1,10 @@
 import pytest
 
 from curiosity_bench.cli.batch.schedule import share_cores
-from curiosity_bench.cli.batch.suite import PUBLISHED, Suite, plan, read_suite
+from curiosity_bench.cli.batch.suite import Suite, plan, read_suite
 from curiosity_bench.cli.batch.sweep import parse_axes
-from curiosity_bench.cli.build import Experiment
 from curiosity_bench.cli.catalogue import BUILT_IN, options
 from curiosity_bench.cli.config import compose
-from curiosity_bench.cli.folder import experiment_hash, folder_name
 from curiosity_bench.cli.main import main
 
 
@@ -74,13 +72,3 @@ def test_mistakes_are_named(arguments, message, tmp_path, monkeypatch, capsys):
     (tmp_path / "mine.yaml").write_text("steps: 1\nseeds: []\nrows: [reward=icm]")
     assert main(arguments.split()) == 2
     assert message in capsys.readouterr().err
-
-
-def test_the_published_runs_are_those_that_the_quick_suite_would_make_today():
-    """If this fails, publish them again: docs/leaderboard.md has the command."""
-    names = set()
-    for job in plan(read_suite("quick"), {"seed": ["0"]}):
-        built = Experiment(compose(job.overrides))
-        stem = folder_name(built, experiment_hash(built)).removesuffix("0")
-        names |= {f"{stem}{seed}" for seed in read_suite("quick").seeds}
-    assert names == {path.parent.name for path in PUBLISHED.glob("*/result.json")}

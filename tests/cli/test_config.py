@@ -12,7 +12,7 @@ from tests.scans.files import save
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("reward=3gds", "Choose from 3dgs, 3dgs_short"),
+        ("reward=3gds", "Choose from 3dgs, 3dgs_coverage"),
         ("env=_drone", "there is no env"),
         ("train.stepz=5", "Did you mean train.steps"),
         ("reward._target_=os.getcwd", "not a setting"),
@@ -141,4 +141,4 @@ def test_the_hash_follows_a_maps_contents_and_not_its_place(tmp_path):
 
 def test_list_names_the_choices(capsys):
     assert main(["list"]) == 0
-    assert "3dgs, 3dgs_short" in capsys.readouterr().out
+    assert "3dgs, 3dgs_coverage" in capsys.readouterr().out

@@ -133,7 +133,7 @@ def test_each_episode_starts_with_an_empty_model():
     assert torch.equal(rewards[24:], rewards[:12])
 
 
-@pytest.mark.parametrize("reward", ["3dgs", "3dgs_short"])
+@pytest.mark.parametrize("reward", ["3dgs", "3dgs_short", "3dgs_robust"])
 def test_pieces_and_threads_change_nothing_and_the_state_is_left_alone(reward):
     built = experiment(f"reward={reward}", "agent=bump", "env.episode_steps=90")
     rollout = collect(built, 110).rollout

@@ -45,7 +45,7 @@ def parameters_of(model):
 def test_a_frame_is_predicted_before_it_is_added(settings):
     model, wall = CpuSplatModel(settings), view_of(0.3)
     assert not model.observe(wall, 0, [0]).any()
-    assert model.observe(wall, 1, [0]).numpy() == pytest.approx(200 / 255, abs=0.05)
+    assert model.observe(wall, 1, [0])[..., :3].numpy() == pytest.approx(200 / 255, abs=0.05)
     assert len(parameters_of(model)) == 64, "explained pixels add nothing"
 
 
@@ -119,7 +119,7 @@ def test_optimising_improves_the_prediction_and_respects_the_scale_limit(paper_s
 
     def error():
         return (
-            CpuSplatModel(paper_settings, model.state()).observe(view, 1, [0]) - 200 / 255
+            CpuSplatModel(paper_settings, model.state()).observe(view, 1, [0])[..., :3] - 200 / 255
         ).abs()
 
     before = error().mean()
