@@ -69,6 +69,9 @@ class Actor:
     """Hands the agent and the reward only the channels that each may read. Without `bootstrap`,
     the values of last observations, which only learning needs, are left at zero."""
 
+    _observations: Channels
+    _perceived: Channels
+
     def __init__(
         self,
         env: Environment,

@@ -144,7 +144,7 @@ class CudaSplatModel:
     ) -> float:
         uu, uv, vv = rendered.conics.unbind(-1)
         reach = REACH * (torch.stack([vv, uu], -1) / (uu * vv - uv * uv)[:, None]).sqrt()
-        limits = self._upload(np.float32(miscoloured.shape[::-1]))
+        limits = self._upload(np.array(miscoloured.shape[::-1], np.float32))
         (left, top), (right, bottom) = (
             (rendered.centres + 0.5 + side * reach).clamp(min=0).minimum(limits).long().unbind(-1)
             for side in (-1, 1)
