@@ -42,6 +42,8 @@ class Optimiser(nn.Module):
         self._state: dict[int, dict[str, Tensor]] = {}  # by the parameter's position
         if not self._trained:
             raise ValueError("an optimiser needs at least one parameter")
+        if min(learning_rate, epsilon, weight_decay, *betas) < 0 or max(betas) >= 1:
+            raise ValueError("an optimiser's settings must not be negative, nor its betas reach 1")
 
     def step(self, *losses: Tensor) -> float:
         """Descend the losses, plus any gradient already accumulated. Returns its norm."""

@@ -115,8 +115,8 @@ class SmallRecurrence(torch.autograd.Function):
         context: Any, inputs: Tensor, continues: Tensor, state: Tensor, weight: Tensor, bias: Tensor
     ) -> Tensor:
         leading, size = inputs.shape[:2], state.shape[1]
-        outputs = [np.empty((*leading, k * size), np.float32) for k in (1, 4, 1)]
-        before, gates, states = map(torch.from_numpy, outputs)
+        before, gates, states = (torch.empty(*leading, k * size) for k in (1, 4, 1))
+        outputs = before.numpy(), gates.numpy(), states.numpy()
         recurrent = np.ascontiguousarray(_array(weight).T)[None], _array(bias)[None, None]
         _forward(_array(inputs), _array(continues), _array(state), *recurrent, *outputs)
         context.save_for_backward(continues, weight, before, gates)

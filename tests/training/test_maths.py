@@ -108,3 +108,23 @@ def test_a_constant_bonus_stays_constant_and_finite(scaling, bonus):
     scaled = scale(scaling, torch.full((5, 3), bonus))
     assert scaled.abs().max() < 101
     assert (scaled == scaled[0, 0]).all()
+
+
+@pytest.mark.parametrize("max_norm", [0.5, math.inf])
+def test_the_optimiser_steps_as_torchs_adamw_and_reads_its_state(max_norm):
+    first = [torch.randn(3, 2), torch.randn(4)]
+    ours, theirs = ([torch.nn.Parameter(x.clone()) for x in first] for _ in range(2))
+    settings = {"betas": (0.5, 0.9), "weight_decay": 0.1}
+    optimiser = Optimiser(ours, learning_rate=0.1, max_gradient_norm=max_norm, **settings)
+    adam = torch.optim.AdamW(theirs, 0.1, **settings)
+    for step in range(6):
+        # The second weight has no gradient on even steps.
+        losses = [sum(w.sin().sum() for w in side[: 1 + step % 2]) for side in (ours, theirs)]
+        losses[1].backward()
+        norm = torch.nn.utils.clip_grad_norm_(theirs, max_norm)
+        adam.step(), adam.zero_grad()
+        assert optimiser.step(losses[0]) == pytest.approx(norm.item(), rel=1e-4)
+        torch.testing.assert_close(ours, theirs)
+        if step == 2:
+            optimiser = Optimiser(ours, learning_rate=9, max_gradient_norm=max_norm, **settings)
+            optimiser.set_extra_state(adam.state_dict())
