@@ -45,17 +45,12 @@ def partial_view(env: MiniGridEnv) -> dict[str, Any]:
     """What `env.gen_obs()` returns."""
     side, grid, (x, y) = env.agent_view_size, env.grid, env.agent_pos
     indices = _cells_in_view(int(x), int(y), int(env.agent_dir), side, grid.width, grid.height)
-    cells = grid.grid
-    codes = [
-        _WALLS[_OUTSIDE.color]
-        if index < 0
-        else _EMPTY
-        if (thing := cells[index]) is None
-        else _WALLS[thing.color]
-        if type(thing) is Wall
-        else _code(thing)
-        for index in indices
-    ]
+    cells, codes = [*grid.grid, _OUTSIDE], []  # so that index -1 is outside
+    for index in indices:
+        if (thing := cells[index]) is None:
+            codes.append(_EMPTY)
+        else:
+            codes.append(_WALLS[thing.color] if type(thing) is Wall else _code(thing))
     own = side // 2 * side + side - 1
     codes[own] = (_code(env.carrying) if env.carrying else _EMPTY)[:3] + codes[own][3:]
     image = _image(b"".join(codes), side, env.see_through_walls).copy()

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from curiosity_bench.cli.build import Experiment
-from curiosity_bench.contracts import RunningMoments
+from curiosity_bench.contracts import Optimiser, RunningMoments
 from curiosity_bench.training.advantages import estimate_advantages
 from curiosity_bench.training.ppo import Batch, clipped_surrogate, ppo_loss
 from curiosity_bench.training.scaling import RewardScaler
