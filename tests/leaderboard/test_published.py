@@ -27,7 +27,7 @@ def test_it_is_small_and_holds_no_weights():
     assert sum(path.stat().st_size for path in (*kept, *LEADERBOARD.glob("*.*"))) < 10e6
 
 
-def test_every_run_is_a_suites_and_none_of_quick_is_missing():
+def test_every_run_is_a_suites_and_none_of_the_maze_suites_is_missing():
     def runs_of(suite):
         usual = {"env.noise": "none", "reward": "none", "agent": "gru"}
         trained = (job for job in plan(read_suite(suite), {}) if not job.origin)
@@ -39,7 +39,8 @@ def test_every_run_is_a_suites_and_none_of_quick_is_missing():
     keys = "env", "noise", "reward", "agent", "seed"
     published = {tuple(str(result[key]) for key in keys) for result in RESULTS}
     assert len(published) == len(RESULTS)
-    assert {*runs_of("quick")} <= published <= {r for s in options("suite") for r in runs_of(s)}
+    assert {*runs_of("quick"), *runs_of("stochasticity")} <= published
+    assert published <= {run for suite in options("suite") for run in runs_of(suite)}
 
 
 def test_todays_code_would_make_the_same_experiments():
