@@ -23,7 +23,7 @@ from curiosity_bench.lanes import (
 from curiosity_bench.vectors import Vector, corner, cross, dot, minus, scaled, triple
 
 MAX_TRIANGLES = 20_000
-"""Past this, Embree is quicker at 32×32."""
+"""Its time grows with the triangles, and Embree's hardly does."""
 
 _OVERLAP = 1e-6  # radians; no ray slips between two triangles
 _SLACK = 0.01  # pixels, for rounding in a triangle's box
