@@ -27,20 +27,28 @@ def test_it_is_small_and_holds_no_weights():
     assert sum(path.stat().st_size for path in (*kept, *LEADERBOARD.glob("*.*"))) < 10e6
 
 
-def test_every_run_is_a_suites_and_none_of_the_maze_suites_is_missing():
-    def runs_of(suite):
-        usual = {"env.noise": "none", "reward": "none", "agent": "gru"}
-        trained = (job for job in plan(read_suite(suite), {}) if not job.origin)
-        for settings in (usual | job.overrides for job in trained):
-            is_scripted = settings["agent"] in ("random", "bump", "frontier")
-            settings |= {"reward": "none"} if is_scripted else {}
-            yield tuple(settings[key] for key in ("env", "env.noise", "reward", "agent", "seed"))
+def overrides_of(result):
+    return parse_overrides(shlex.split(result["command"])[4:])
 
-    keys = "env", "noise", "reward", "agent", "seed"
-    published = {tuple(str(result[key]) for key in keys) for result in RESULTS}
+
+def identity(overrides):
+    settings = {"env.noise": "none", "reward": "none", "agent": "gru"} | overrides
+    if settings["agent"] in ("random", "bump", "frontier"):
+        settings["reward"] = "none"
+    parts = "env", "reward", "agent", "seed"
+    return frozenset(item for item in settings.items() if item[0].startswith(parts))
+
+
+def runs_of(*suites):
+    jobs = (job for suite in suites for job in plan(read_suite(suite), {}))
+    return {identity(job.overrides) for job in jobs if not job.origin}
+
+
+def test_every_run_is_a_suites_and_no_whole_suite_lacks_one():
+    published = {identity(overrides_of(result)) for result in RESULTS}
     assert len(published) == len(RESULTS)
-    assert {*runs_of("quick"), *runs_of("stochasticity")} <= published
-    assert published <= {run for suite in options("suite") for run in runs_of(suite)}
+    assert runs_of("quick", "stochasticity") <= published
+    assert published <= runs_of(*options("suite"))
 
 
 def test_todays_code_would_make_the_same_experiments():
@@ -48,5 +56,5 @@ def test_todays_code_would_make_the_same_experiments():
     samples = {(r["env"], r["reward"], r["agent"]): r for r in RESULTS}
     samples |= {(r["env"], r["noise"]): r for r in RESULTS}
     for result in samples.values():
-        overrides = parse_overrides(shlex.split(result["command"])[4:])
-        assert experiment_hash(Experiment(compose(overrides))) == result["hash"], result["command"]
+        built = Experiment(compose(overrides_of(result)))
+        assert experiment_hash(built) == result["hash"], result["command"]
