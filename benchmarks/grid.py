@@ -18,9 +18,9 @@ from curiosity_bench.files import write_csv
 SEEDS = range(5, 10)
 
 
-def parse_options(name: str, description: str) -> argparse.Namespace:
+def parse_options(name: str, description: str, out: str | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--out", default=f"runs/{name}", help="for run folders; a rerun resumes")
+    parser.add_argument("--out", default=out or f"runs/{name}", help="of run folders")
     parser.add_argument("--csv", type=Path, default=Path(__file__).parent / f"results/{name}.csv")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--tables", action="store_true", help="run nothing; print from the CSV")
@@ -59,8 +59,12 @@ def run_jobs(
         with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
             futures = [pool.submit(measure, *job) for job in jobs]
             write_csv(options.csv, [row for future in futures for row in future.result()])
+    return read_runs(options.csv)
+
+
+def read_runs(path: Path) -> dict[str, list[dict]]:
     by_settings: dict[str, list[dict]] = {}
-    with options.csv.open() as file:
+    with path.open() as file:
         for row in csv.DictReader(file):
             by_settings.setdefault(row["settings"], []).append(row)
     return by_settings
@@ -95,6 +99,6 @@ def print_rows(runs: dict[str, list[dict]], columns: dict[str, int]) -> None:
     rows = [
         [name, *(spread(seeds, *column) for column in columns.items())]
         for name, seeds in runs.items()
-        if seeds[0][next(iter(columns))]
+        if seeds[0].get(next(iter(columns)))
     ]
     print_table(["", *columns], sorted(rows))

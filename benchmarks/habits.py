@@ -1,0 +1,81 @@
+"""What trained drones spend their steps on, and how well their rewards' models learned.
+
+It reads the checkpoints of the runs in `--out`, and adds those that the CSV lacks.
+"""
+
+import csv
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from grid import make_row, parse_options, print_rows, read_runs
+
+from curiosity_bench.acting import Actor
+from curiosity_bench.cli.build import Experiment, make_env
+from curiosity_bench.cli.process import prepare_process
+from curiosity_bench.cli.stored import StoredRun
+from curiosity_bench.contracts import OBSERVATION
+from curiosity_bench.files import write_csv
+from curiosity_bench.records import RESULT
+
+HOUSES, STEPS = 16, 256
+CLOSE = 0.5  # metres, for the median pixel
+SCREEN = 0.1  # of the view
+
+
+def habits(run: StoredRun) -> dict[str, float]:
+    """Percentages of steps in test houses. Where there are no screens, their places count."""
+    config = run.reopen({"train.envs": str(HOUSES)}, "habits", ("train",))
+    built = Experiment(config)
+    run.load_weights(built.agent)
+    other_noise = "tv" if run.result["noise"] == "none" else "none"
+    twin = make_env(config | {"env": config["env"] | {"noise": other_noise}}, HOUSES)
+    first, _ = built.env.reset(seed=0, options={"held_out": range(HOUSES)})
+    twin.reset(seed=0, options={"held_out": range(HOUSES)})
+    draws = torch.rand(STEPS, HOUSES, generator=torch.Generator().manual_seed(0))
+    rollout = Actor(built.env, built.agent, ("depth", "contact"), first).collect(draws).rollout
+    seen = {name: frames.numpy() for name, frames in rollout.next_observations.items()}
+    actions = np.array(built.env.specs.actions)[rollout.actions.numpy()]  # [T, N]
+    twins = np.array([twin.step(row)[0][OBSERVATION].copy() for row in rollout.actions.numpy()])
+    shares = {
+        "moving": (actions == "forward") & (seen["contact"].reshape(actions.shape) == 0),
+        "turning": np.isin(actions, ("left", "right")),
+        "close_up": np.median(seen["depth"], (2, 3)) < CLOSE,
+        "screen": (twins != seen[OBSERVATION]).any(-1).mean((2, 3)) > SCREEN,
+    }
+    return {name: 100 * float(steps.mean()) for name, steps in shares.items()}
+
+
+def learning(run: StoredRun) -> dict[str, float]:
+    """Over the last tenth of training. Each loss was taken before its model learned from it."""
+    with (run.folder / "metrics.csv").open() as file:
+        curve = list(csv.DictReader(file))
+    last = {
+        key.removeprefix("reward/"): fmean(float(row[key]) for row in curve[-len(curve) // 10 :])
+        for key in (curve[0] if curve else ())
+        if key.startswith("reward/")
+    }
+    figures = {key: last[key] for key in ("target_rank", "action_accuracy") if key in last}
+    if loss := last.get("prediction_loss", last.get("reconstruction_loss")):
+        if run.result["reward"] == "rnd":  # whose loss is a mean over dimensions, not a sum
+            loss *= run.config["reward"]["encoder"]["embedding"]
+        figures["explained"] = 100 * (1 - loss / last["target_variance"])
+    return figures
+
+
+if __name__ == "__main__":
+    options = parse_options("habits", __doc__, out="runs/published")
+    prepare_process(options.workers)
+    rows = list(csv.DictReader(options.csv.read_text().splitlines()))
+    for path in [] if options.tables else Path(options.out).glob(f"houses-*/{RESULT}"):
+        if path.parent.name not in (row["folder"] for row in rows):
+            run = StoredRun(str(path.parent))
+            name = "{noise}: {reward} + {agent}".format(**run.result)
+            rows.append(make_row(name, run.result["seed"], run.folder, habits(run) | learning(run)))
+    rows.sort(key=lambda row: (row["settings"], int(row["seed"])))
+    write_csv(options.csv, rows)
+    runs = read_runs(options.csv)
+    print_rows(runs, dict.fromkeys(("moving", "turning", "close_up", "screen"), 0))
+    print_rows(runs, {"explained": 0, "target_rank": 1})
+    print_rows(runs, {"action_accuracy": 2})
