@@ -17,7 +17,10 @@ _SCRIPTED = ("random", "bump", "frontier")
 # The rewards that had tuning trials. docs/noise.md and docs/results.md count them.
 _TUNED = {
     "maze": ("icm", "rnd", "byol_explore", "byol_hindsight", "byol_hindsight_gated"),
-    "houses": ("3dgs", "icm", "rnd", "byol_explore", "byol_hindsight", "e3b"),
+    "houses": (
+        *("3dgs", "3dgs_robust", "3dgs_coverage"),
+        *("icm", "rnd", "byol_explore", "byol_hindsight", "e3b"),
+    ),
 }
 
 

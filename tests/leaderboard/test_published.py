@@ -47,7 +47,7 @@ def runs_of(*suites):
 def test_every_run_is_a_suites_and_no_whole_suite_lacks_one():
     published = {identity(overrides_of(result)) for result in RESULTS}
     assert len(published) == len(RESULTS)
-    assert runs_of("quick", "stochasticity") <= published
+    assert runs_of("quick", "stochasticity", "persistence") <= published
     assert published <= runs_of(*options("suite"))
 
 
