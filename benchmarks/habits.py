@@ -64,6 +64,11 @@ def learning(run: StoredRun) -> dict[str, float]:
     return figures
 
 
+def name_of(result: dict) -> str:
+    settings = [word for word in result["command"].split() if word.startswith("reward.")]
+    return " ".join(["{noise}: {reward} + {agent}".format(**result), *settings])
+
+
 if __name__ == "__main__":
     options = parse_options("habits", __doc__, out="runs/published")
     prepare_process(options.workers)
@@ -71,8 +76,8 @@ if __name__ == "__main__":
     for path in [] if options.tables else Path(options.out).glob(f"houses-*/{RESULT}"):
         if path.parent.name not in (row["folder"] for row in rows):
             run = StoredRun(str(path.parent))
-            name = "{noise}: {reward} + {agent}".format(**run.result)
-            rows.append(make_row(name, run.result["seed"], run.folder, habits(run) | learning(run)))
+            figures = habits(run) | learning(run)
+            rows.append(make_row(name_of(run.result), run.result["seed"], run.folder, figures))
     rows.sort(key=lambda row: (row["settings"], int(row["seed"])))
     write_csv(options.csv, rows)
     runs = read_runs(options.csv)
