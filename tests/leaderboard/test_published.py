@@ -1,5 +1,6 @@
 """If one of these fails, publish again: docs/leaderboard.md has the command."""
 
+import runpy
 import shlex
 from pathlib import Path
 
@@ -21,10 +22,16 @@ def test_the_tables_are_those_of_the_results(tmp_path):
         assert (tmp_path / name).read_bytes() == (LEADERBOARD / name).read_bytes(), name
 
 
+def test_the_page_of_cards_is_that_of_the_cards():
+    script = runpy.run_path(LEADERBOARD.parent / "benchmarks" / "publish_cards.py")
+    assert script["page"]() == (LEADERBOARD / "cards" / "README.md").read_text()
+
+
 def test_it_is_small_and_holds_no_weights():
     kept = list(PUBLISHED.glob("*/*"))
+    pages = *LEADERBOARD.glob("*.*"), *LEADERBOARD.glob("cards/*")
     assert {path.name for path in kept} == {"config.yaml", "result.json", "metrics.csv"}
-    assert sum(path.stat().st_size for path in (*kept, *LEADERBOARD.glob("*.*"))) < 10e6
+    assert sum(path.stat().st_size for path in (*kept, *pages)) < 10e6
 
 
 def overrides_of(result):
@@ -47,7 +54,7 @@ def runs_of(*suites):
 def test_every_run_is_a_suites_and_no_whole_suite_lacks_one():
     published = {identity(overrides_of(result)) for result in RESULTS}
     assert len(published) == len(RESULTS)
-    assert runs_of("quick", "stochasticity", "persistence") <= published
+    assert runs_of("quick", "stochasticity", "persistence", "noisy_3d") <= published
     assert published <= runs_of(*options("suite"))
 
 
