@@ -4,6 +4,7 @@ With no suite it only keeps the runs that have finished in `--out`, and rebuilds
 """
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
@@ -19,14 +20,30 @@ from curiosity_bench.leaderboard.publish import publish
 from curiosity_bench.records import RESULT, read_config, read_result
 
 LEADERBOARD = Path(__file__).parents[1] / "leaderboard"
-# The runs of `transfer` name one another by their paths.
-SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "minigrid"
+SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "transfer", "minigrid"
+
+
+def as_if_in_runs(command: str, origin: str) -> str:
+    """The command of a run that follows `origin`, without the paths of the machine it ran on."""
+    words = []
+    for word in shlex.split(command):
+        if word.startswith("out="):
+            word = "out=runs"
+        elif Path(word).name == origin:
+            word = "init_from=" * word.startswith("init_from=") + f"runs/{origin}"
+        words.append(word)
+    return shlex.join(words)
 
 
 def keep(folder: Path) -> None:
     result, kept = read_result(folder), PUBLISHED / folder.name
     kept.mkdir(exist_ok=True)
-    write_config(kept, read_config(folder) | {"out": "runs"})
+    config = read_config(folder) | {"out": "runs"}
+    if origin := result["init_from"]:
+        config["init_from"] = f"runs/{origin['run']}"
+    if follows := result.get("evaluation_of") or (origin and origin["run"]):
+        result["command"] = as_if_in_runs(result["command"], follows)
+    write_config(kept, config)
     if curve := binned(folder, curve_metrics(result["primary_metric"]), result["steps"]):
         name, means = curve
         middles = (np.arange(POINTS) + 0.5) * result["steps"] / POINTS

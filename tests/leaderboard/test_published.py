@@ -1,5 +1,6 @@
 """If one of these fails, publish again: docs/leaderboard.md has the command."""
 
+import re
 import runpy
 import shlex
 from pathlib import Path
@@ -35,33 +36,60 @@ def test_it_is_small_and_holds_no_weights():
 
 
 def overrides_of(result):
-    return parse_overrides(shlex.split(result["command"])[4:])
+    words = shlex.split(result["command"])[4:]
+    return parse_overrides(words[1:] if "evaluation_of" in result else words)
 
 
-def identity(overrides):
+def origin_of(result):
+    name = result.get("evaluation_of") or (result["init_from"] or {}).get("run")
+    return name and read_result(PUBLISHED / name)
+
+
+def identity(overrides, verb, origin):
     settings = {"env.noise": "none", "reward": "none", "agent": "gru"} | overrides
     if settings["agent"] in ("random", "bump", "frontier"):
         settings["reward"] = "none"
-    parts = "env", "reward", "agent", "seed"
-    return frozenset(item for item in settings.items() if item[0].startswith(parts))
+    parts = ("env", "seed", "reward", *(["agent."] if origin else ["agent"]))
+    return verb, origin, frozenset(item for item in settings.items() if item[0].startswith(parts))
+
+
+def identity_of_result(result):
+    origin, verb = origin_of(result), shlex.split(result["command"])[3]
+    return identity(overrides_of(result), verb, origin and identity_of_result(origin))
+
+
+def identity_of_job(job):
+    return identity(job.overrides, job.verb, job.origin and identity_of_job(job.origin))
 
 
 def runs_of(*suites):
-    jobs = (job for suite in suites for job in plan(read_suite(suite), {}))
-    return {identity(job.overrides) for job in jobs if not job.origin}
+    return {identity_of_job(job) for suite in suites for job in plan(read_suite(suite), {})}
 
 
 def test_every_run_is_a_suites_and_no_whole_suite_lacks_one():
-    published = {identity(overrides_of(result)) for result in RESULTS}
+    published = set(map(identity_of_result, RESULTS))
     assert len(published) == len(RESULTS)
     assert runs_of("quick", "stochasticity", "persistence", "noisy_3d") <= published
     assert published <= runs_of(*options("suite"))
 
 
+def test_what_follows_a_run_began_from_its_published_weights():
+    followers = [(result, origin) for result in RESULTS if (origin := origin_of(result))]
+    assert followers
+    for result, origin in followers:
+        assert (result["init_from"] or result)["policy_sha256"] == origin["policy_sha256"]
+
+
+def test_no_run_names_a_path_of_the_machine_it_ran_on():
+    for path in (*PUBLISHED.glob("*/*.json"), *PUBLISHED.glob("*/*.yaml")):
+        assert not re.search(r"[\s=\"']/\w", path.read_text()), path
+
+
 def test_todays_code_would_make_the_same_experiments():
-    """One run of each method and of each noise, since building takes time."""
-    samples = {(r["env"], r["reward"], r["agent"]): r for r in RESULTS}
-    samples |= {(r["env"], r["noise"]): r for r in RESULTS}
+    """One run of each method and of each noise or task, since building takes time."""
+    from_scratch = [result for result in RESULTS if not origin_of(result)]
+    samples = {(r["env"], r["reward"], r["agent"]): r for r in from_scratch}
+    samples |= {(r["env"], r["noise"], r.get("task"), None): r for r in from_scratch}
     for result in samples.values():
         built = Experiment(compose(overrides_of(result)))
         assert experiment_hash(built) == result["hash"], result["command"]
