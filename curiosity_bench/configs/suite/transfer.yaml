@@ -9,6 +9,12 @@ evals:
 fine_tunings:
   - env.task=apples eval.episodes=64 train.steps=51_200
   - env.task=image_goal eval.episodes=64 train.steps=51_200
-controls:  # from scratch, for as many steps as exploring and fine-tuning take together
+controls:
+  # From scratch, for as many steps as exploring and fine-tuning take together.
   - env.task=apples eval.episodes=64 train.steps=351_232
   - env.task=image_goal eval.episodes=64 train.steps=351_232
+  # Scripted, and blind to the task.
+  - env.task=apples eval.episodes=64 agent=random
+  - env.task=apples eval.episodes=64 agent=bump
+  - env.task=image_goal eval.episodes=64 agent=random
+  - env.task=image_goal eval.episodes=64 agent=bump
