@@ -66,11 +66,10 @@ def runs_of(*suites):
     return {identity_of_job(job) for suite in suites for job in plan(read_suite(suite), {})}
 
 
-def test_every_run_is_a_suites_and_no_whole_suite_lacks_one():
+def test_the_runs_are_those_of_every_suite_but_atari():
     published = set(map(identity_of_result, RESULTS))
     assert len(published) == len(RESULTS)
-    assert runs_of("quick", "stochasticity", "persistence", "noisy_3d") <= published
-    assert published <= runs_of(*options("suite"))
+    assert published == runs_of(*set(options("suite")) - {"atari_sticky"})
 
 
 def test_what_follows_a_run_began_from_its_published_weights():
