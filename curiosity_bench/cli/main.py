@@ -109,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
         "overrides",
         nargs="*",
         metavar="KEY=VALUE",
-        help="env, env.*, eval.*, agent.linear_read, agent.read_goal, threads or out",
+        help="env, env.*, eval.*, threads, device, out, or an agent switch such as agent.read_goal",
     )
     export = verb("export", "export", "save a held-out episode's splat model as a 3DGS .ply")
     export.add_argument("run", metavar="RUN", help="a run folder")

@@ -38,7 +38,7 @@ from curiosity_bench.runtime.display import notice
 CAMERA_KEYS = ("env.frame_size", "env.rgbd_scale", "env.aspect", "env.convolve")
 """The settings of the agent's camera or view, which goes with it into other scenes."""
 
-AGENT_SWITCHES = ("agent.linear_read", "agent.read_goal", "agent.goals")
+AGENT_SWITCHES = ("agent.linear_read", "agent.read_goal", "agent.goals", "agent.obstacle_odds")
 """The settings of a trained agent that may change without its weights doing so."""
 
 _OF_THE_ROOT = ("env.episodes", "env.skip_episodes", "env.skip", "env.held_out_scenes")

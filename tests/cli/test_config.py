@@ -1,10 +1,15 @@
+import json
+
 import pytest
 
 from curiosity_bench.cli.main import main
 from curiosity_bench.errors import UsageError
 from curiosity_bench.experiment import memory
 from curiosity_bench.experiment.build import Experiment
+from curiosity_bench.experiment.catalogue import options
+from curiosity_bench.experiment.config import compose
 from curiosity_bench.experiment.identity import experiment_hash
+from curiosity_bench.runs.settings import leaves
 from curiosity_bench.training.trainer import Trainer
 from tests.helpers import experiment, room, toy_config
 from tests.scans.files import save
@@ -112,6 +117,20 @@ def test_a_wrong_hm3d_root_is_an_error_and_no_fallback(capsys, monkeypatch):
 def test_a_pairing_is_refused_with_the_missing_channels_named():
     with pytest.raises(UsageError, match="reward=3dgs needs the channels colour, depth, pose"):
         experiment_hash(Experiment(toy_config("reward=3dgs")))
+
+
+@pytest.mark.parametrize(
+    ("group", "name"), [(group, name) for group in ("agent", "reward") for name in options(group)]
+)
+def test_every_setting_of_a_module_can_be_given(group, name):
+    """Hydra cannot set a key inside a section that is copied whole from another."""
+    section = compose({group: name})[group]
+    given = {
+        key: json.dumps(value)
+        for key, value in leaves(section, f"{group}.")
+        if not key.endswith((".name", "_"))
+    }
+    assert compose({group: name} | given)[group] == section
 
 
 def test_the_main_job_keeps_its_floors():

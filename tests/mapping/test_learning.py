@@ -85,6 +85,17 @@ def test_a_mapper_fits_its_labels(agent):
     assert (found & true).sum() > 0.7 * (found | true).sum()
 
 
+@pytest.mark.parametrize("agent", LEARNED_MAPPERS)
+def test_the_odds_of_a_predicted_obstacle_are_raised(agent):
+    built = experiment(f"agent={agent}", *SMALL, "agent.obstacle_odds=8")
+    channels = {name: x[0] for name, x in collect(built, 1).inputs.observations.items()}
+    one_in_five = torch.full((1, 2, 3, 3), 1 / 4).log()
+    built.agent.mapper.logits = lambda _: one_in_five.clone()
+    occupied, explored = built.agent.local_maps(channels)[0]
+    torch.testing.assert_close(occupied, torch.full((3, 3), 2 / 3))
+    torch.testing.assert_close(explored, torch.full((3, 3), 1 / 5))
+
+
 def test_a_mapper_resumes_exactly():
     settings = "agent=occant_rgb", *SMALL, "env.episode_steps=22"
     whole, resumed = (trainer_for(experiment(*settings)) for _ in range(2))

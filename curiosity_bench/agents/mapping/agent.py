@@ -39,7 +39,7 @@ from curiosity_bench.rollout.hierarchy import Decision, HierarchicalAgent, Repla
 from curiosity_bench.runtime.ranges import Count, Positive
 from curiosity_bench.runtime.threads import thread_map
 from curiosity_bench.sim import occupancy
-from curiosity_bench.sim.projection import CELL, places_of, project
+from curiosity_bench.sim.projection import CELL, OCCUPIED, places_of, project
 
 _GOAL_CELLS = 8  # between neighbouring goals
 _Height = Annotated[float, Field(ge=occupancy.LOWEST, le=occupancy.HIGHEST)]
@@ -55,6 +55,7 @@ class MappingSettings:
     map_size: Annotated[float, Field(ge=4, le=200)]
     waypoint: Positive
     normalise_frames: bool = False
+    obstacle_odds: Positive = 1.0
     replay: ReplaySettings | None = None
 
     def __post_init__(self) -> None:
@@ -117,11 +118,17 @@ class MappingAgent(HierarchicalAgent):
         return example | ({PROJECTION: projections} if "depth" in self.needs else {})
 
     def local_maps(self, channels: Mapping[str, Tensor]) -> Tensor:
-        """Return the probabilities of occupied and explored, [B, 2, side, side]."""
+        """Return the probabilities of occupied and explored, [B, 2, side, side].
+
+        A learned mapper is unsure how far off a wall is, and spreads it so thinly that no cell
+        would block. So the odds of occupied are multiplied by `obstacle_odds`.
+        """
         seen = {PROJECTION: self.projections(channels)} if "depth" in self.needs else {}
         if not self.mapper:
             return seen[PROJECTION].float()
-        return self.mapper.logits({**channels, **seen}).detach().sigmoid().contiguous()
+        logits = self.mapper.logits({**channels, **seen}).detach().contiguous()
+        logits[:, OCCUPIED] += math.log(self._settings.obstacle_odds)
+        return logits.sigmoid()
 
     def initial_state(self, num_envs: int) -> AgentState:
         """Return a blank world map for each environment, and no goal."""

@@ -4,4 +4,5 @@ defaults:
 
 _target_: curiosity_bench.agents.mapping.agent.OccAntRGBDAgent
 name: occant_rgbd
+obstacle_odds: 3.0
 _about_: {usual_reward: area}
