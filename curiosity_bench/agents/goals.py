@@ -43,7 +43,7 @@ class GoalInput(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(width, 2 * width))
-        self.register_load_state_dict_pre_hook(_zero_if_absent)
+        self.register_load_state_dict_pre_hook(zero_if_absent)
 
     def forward(self, frames: Tensor, goals: Goals) -> Tensor:
         """Return the tokens `frames` [T, N, width] with the goal's term added."""
@@ -51,5 +51,6 @@ class GoalInput(nn.Module):
         return frames + torch.cat([goal, goal * frames], -1) @ self.weight.T
 
 
-def _zero_if_absent(module: GoalInput, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+def zero_if_absent(module: Any, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Give `module` a weight of zeros if the `weights` that are being loaded have none for it."""
     weights.setdefault(f"{prefix}weight", torch.zeros_like(module.weight))

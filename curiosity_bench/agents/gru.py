@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from curiosity_bench.agents.aids import no_last_frame, stalls
+from curiosity_bench.agents.goal_match import GoalMatch
 from curiosity_bench.agents.goals import GoalInput, encode_goals
 from curiosity_bench.agents.sequence import SequenceAgent
 from curiosity_bench.contracts import (
@@ -43,6 +44,7 @@ class GRUAgent(SequenceAgent):
         stall_input: bool = False,
         depth_loss: NonNegative = 0.0,
         read_goal: bool = True,
+        goal_match: bool = False,
     ) -> None:
         super().__init__(specs)
         space, self._reads_stalls = specs.channels[OBSERVATION], stall_input
@@ -51,7 +53,9 @@ class GRUAgent(SequenceAgent):
         self.actor = specs.codec.head(features + hidden)
         # Started at zero, the value head of a stream with no reward adds nothing to any gradient.
         self.critic = orthogonal(nn.Linear(features + hidden, len(STREAMS)), gain=0)
-        self.goal = GoalInput(features) if GOAL in specs.channels else None
+        has_goal = GOAL in specs.channels
+        self.goal = GoalInput(features) if has_goal and not goal_match else None
+        self.goal_match = GoalMatch(specs, features) if has_goal and goal_match else None
         self._reads_goal = read_goal
         beside = specs.channels.get(VECTOR)
         self.vector = None if beside is None else FrameEncoder(beside, [], features)
@@ -69,6 +73,8 @@ class GRUAgent(SequenceAgent):
             frames = frames + self.vector(inputs.observations[VECTOR])
         if self.goal and self._reads_goal:
             frames = self.goal(frames, encode_goals(inputs, self.encoder))
+        if self.goal_match and self._reads_goal:
+            frames = self.goal_match(frames, inputs)
         actions = self.specs.codec.encode_previous(inputs.previous_actions, inputs.episode_starts)
         parts = [frames, actions]
         kept: AgentState = {}

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from curiosity_bench.agents.goals import GoalInput, Goals
 from curiosity_bench.agents.tokens import MemoryFor, TokenAgent, TokenSettings
-from curiosity_bench.contracts import ANY_ACTIONS, GOAL, AgentState, Specs
+from curiosity_bench.contracts import ANY_ACTIONS, AgentState, Specs
 from curiosity_bench.nn.attention import FeedForward, linear
 from curiosity_bench.nn.lstm import EpisodeLSTM
 from curiosity_bench.runtime.ranges import Count
@@ -38,7 +38,7 @@ class LSTMAgent(TokenAgent):
         )
         self.project = linear(hidden, width, width)
         self.adapter = FeedForward(settings.sizes)
-        self.goal = GoalInput(width) if GOAL in specs.channels else None
+        self.goal = GoalInput(width) if self._encodes_goal else None
 
     def initial_state(self, num_envs: int) -> AgentState:
         """Return zero hidden and cell states, [N, layers, 2, hidden]."""

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from curiosity_bench.agents.goals import GoalInput, Goals
 from curiosity_bench.agents.tokens import TokenAgent, TokenSettings
-from curiosity_bench.contracts import ANY_ACTIONS, GOAL, AgentState, Specs
+from curiosity_bench.contracts import ANY_ACTIONS, AgentState, Specs
 from curiosity_bench.nn.attention import FeedForward
 from curiosity_bench.runtime.ranges import Count
 
@@ -32,7 +32,7 @@ class ReactiveAgent(TokenAgent):
         # As many weights as a block with attention has.
         sizes = settings.sizes._replace(hidden=settings.feed_forward + 2 * width)
         self.layers = nn.Sequential(*(FeedForward(sizes) for _ in range(settings.layers)))
-        self.goal = GoalInput(width) if GOAL in specs.channels else None
+        self.goal = GoalInput(width) if self._encodes_goal else None
 
     def remember(
         self, tokens: Tensor, starts: Tensor, goals: Goals | None, state: AgentState

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from curiosity_bench.agents.aids import no_last_frame, stalls
 from curiosity_bench.agents.frames import FrameSettings, FrameTokens
+from curiosity_bench.agents.goal_match import GoalMatch
 from curiosity_bench.agents.goals import GoalInput, Goals, encode_goals
 from curiosity_bench.agents.sequence import SequenceAgent
 from curiosity_bench.contracts import (
@@ -36,7 +37,7 @@ MemoryFor = Literal["both", "actor", "critic"]
 class TokenSettings:
     """These settings size a token agent's blocks and its frame encoder. `branch_scale` multiplies
     each residual branch, and with `read_goal` false the agent ignores any goal.
-    docs/agents.md explains the last four."""
+    docs/agents.md explains the last five."""
 
     width: Count
     heads: Count
@@ -48,6 +49,7 @@ class TokenSettings:
     stall_input: bool = False
     depth_loss: NonNegative = 0.0
     silent_goal: bool = False
+    goal_match: bool = False
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
@@ -77,7 +79,10 @@ class TokenAgent(SequenceAgent):
         self.actor = specs.codec.head(width)
         self.critic = orthogonal(nn.Linear(width, len(STREAMS)), gain=0)
         self.stall = nn.Parameter(torch.randn(width) / 2) if settings.stall_input else None
-        is_silent = settings.silent_goal and self.attends_to_goal and GOAL in specs.channels
+        has_goal = GOAL in specs.channels
+        self._encodes_goal = has_goal and not settings.goal_match
+        self.goal_match = GoalMatch(specs, width) if has_goal and settings.goal_match else None
+        is_silent = settings.silent_goal and self.attends_to_goal and self._encodes_goal
         self.silent_goal = GoalInput(width) if is_silent else None
         beside = specs.channels.get(VECTOR)
         self.vector = None if beside is None else FrameEncoder(beside, [], width)
@@ -112,9 +117,12 @@ class TokenAgent(SequenceAgent):
         tokens = self._encode(inputs.observations[OBSERVATION], actions, features)
         if self.vector:
             tokens = tokens + self.vector(inputs.observations[VECTOR])
-        goals = encode_goals(inputs, self._encode_goals) if self._reads_goal else None
-        seen = tokens
+        seen, goals = tokens, None
         kept: AgentState = {}
+        if self.goal_match and self._reads_goal:
+            tokens = self.goal_match(tokens, inputs)
+        elif self._reads_goal:
+            goals = encode_goals(inputs, self._encode_goals)
         if self.silent_goal and goals:
             tokens, goals = self.silent_goal(tokens, goals), None
         if self.stall is not None:

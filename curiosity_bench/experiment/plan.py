@@ -55,11 +55,13 @@ def compose_after(overrides: Overrides, parent: StoredRun | None) -> Config:
         # The critic still expects its old reward, and its errors would steer the policy.
         config["train"]["intrinsic_weight"] = 0.0
     same_agent = "agent" not in overrides or config["agent"]["name"] == parent.result["agent"]
-    parent.copy_settings(
-        config,
-        overrides,
-        lambda key: key in CAMERA_KEYS or (same_agent and key.startswith("agent.")),
-    )
+
+    def is_inherited(key: str) -> bool:
+        if key == "agent.goal_match" and parent.result.get("task") != "image_goal":
+            return False  # an agent that never had a goal has no way of reading one to keep
+        return key in CAMERA_KEYS or (same_agent and key.startswith("agent."))
+
+    parent.copy_settings(config, overrides, is_inherited)
     return config
 
 

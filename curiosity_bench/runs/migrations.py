@@ -11,6 +11,7 @@ NEUTRAL = {
     "agent.stall_input": False,
     "agent.depth_loss": 0,
     "agent.silent_goal": False,
+    "agent.goal_match": False,
     "env.mirror": False,
     "env.restyle": 0,
     "env.occupancy": False,
@@ -133,6 +134,8 @@ def without_the_recipe(config: Mapping[str, Any]) -> dict[str, str]:
             "agent.stall_input": "false",
             "agent.depth_loss": "0",
         }
+        if config["env"].get("task") == "image_goal":
+            settings["agent.goal_match"] = "false"
         if agent["name"] in ("episodic", "window"):
             settings["agent.silent_goal"] = "false"
     return settings

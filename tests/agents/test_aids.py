@@ -91,9 +91,11 @@ def test_weights_load_with_or_without_a_depth_head():
     with_head.load_state_dict(without.state_dict())
 
 
+@pytest.mark.parametrize("matches", [True, False])
 @pytest.mark.parametrize("agent", LEARNED)
-def test_an_explorer_that_is_given_a_goal_acts_as_before(agent):
-    explorer, seeker = scrambled(agent), scrambled(agent, "env.task=image_goal")
+def test_an_explorer_that_is_given_a_goal_acts_as_before(agent, matches):
+    explorer = scrambled(agent)
+    seeker = scrambled(agent, "env.task=image_goal", f"agent.goal_match={matches}")
     seeker.load_state_dict(explorer.state_dict())
     inputs = random_inputs(5, 2, with_goal=True)
     torch.testing.assert_close(outputs(seeker, inputs).logits, outputs(explorer, inputs).logits)

@@ -55,7 +55,7 @@ def test_dinos_features_are_the_models_own_on_normalised_images():
 
 def test_dino_sees_each_frame_and_goal_once_is_not_saved_and_resumes_exactly():
     settings = f"{TINY} agent=episodic agent.frame.dino={DINO} env.task=image_goal"
-    settings += " train.epochs=3 env.stagger=false env.episode_steps=2"
+    settings += " train.epochs=3 env.stagger=false env.episode_steps=2 agent.goal_match=false"
     built, seen = experiment(*settings.split()), []
     dino = built.agent.frames.dino
     dino._model.register_forward_pre_hook(lambda _, images: seen.append(len(images[0])))

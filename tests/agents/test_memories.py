@@ -9,14 +9,15 @@ from curiosity_bench.nn.lstm import EpisodeLSTM
 from tests.agents.sequences import LEARNED, outputs, part, random_inputs, scrambled, steps_moved_by
 
 GOAL = "env.task=image_goal"
+TOKEN = f"{GOAL} agent.goal_match=false"  # the goal goes through the frame encoder
 VARIANTS = [
     *LEARNED,
-    *(f"{agent} {GOAL}" for agent in LEARNED),
+    *(f"{agent} {goal}" for agent in LEARNED for goal in (GOAL, TOKEN)),
     "episodic agent.window=1",
     "episodic agent.layers=4 agent.linear_every=2 agent.recency=false",
-    f"episodic agent.memory_for=critic {GOAL}",
+    f"episodic agent.memory_for=critic {TOKEN}",
     "window agent.context=1",
-    f"window agent.context=16 agent.layers=3 {GOAL}",
+    f"window agent.context=16 agent.layers=3 {TOKEN}",
     "lstm agent.layers=2 agent.memory_for=actor",
 ]
 
@@ -36,7 +37,7 @@ def test_steps_pieces_and_the_whole_sequence_agree_across_episode_ends(variant):
             torch.testing.assert_close(given, kept, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("goal", [[], [GOAL]], ids=["explore", "goal"])
+@pytest.mark.parametrize("goal", [[], TOKEN.split()], ids=["explore", "goal"])
 @pytest.mark.parametrize(
     ("variant", "last_moved"),
     [
@@ -70,16 +71,18 @@ def test_memory_for_one_head_leaves_the_other_with_the_current_frame(agent, side
     assert steps_moved_by(agent, inputs, "observation", 1, blind) == [1]
 
 
+@pytest.mark.parametrize("goal", [GOAL, TOKEN])
 @pytest.mark.parametrize("agent", LEARNED)
-def test_a_goal_matters_throughout_its_own_episode_and_in_no_other(agent):
-    agent, inputs = scrambled(agent, GOAL), random_inputs(12, 1, with_goal=True)
+def test_a_goal_matters_throughout_its_own_episode_and_in_no_other(agent, goal):
+    agent, inputs = scrambled(agent, *goal.split()), random_inputs(12, 1, with_goal=True)
     inputs.episode_starts[[3, 10]] = True
     assert steps_moved_by(agent, inputs, "goal", slice(3, 10)) == list(range(3, 10))
 
 
-@pytest.mark.parametrize("agent", ["reactive", "lstm", "window", "episodic"])
-def test_a_goal_can_be_hidden(agent):
-    agent = scrambled(agent, GOAL, "agent.read_goal=false")
+@pytest.mark.parametrize("goal", [GOAL, TOKEN])
+@pytest.mark.parametrize("agent", LEARNED)
+def test_a_goal_can_be_hidden(agent, goal):
+    agent = scrambled(agent, *goal.split(), "agent.read_goal=false")
     assert not steps_moved_by(agent, random_inputs(3, 1, with_goal=True), "goal", slice(None))
 
 
@@ -92,8 +95,8 @@ def test_only_reactive_ignores_the_previous_action(agent):
 
 
 def test_a_window_as_long_as_the_episode_is_episodic_without_its_linear_memory():
-    window = scrambled("window", "agent.context=8", GOAL)
-    episodic = scrambled("episodic", "agent.window=8", "agent.linear_read=false", GOAL)
+    window = scrambled("window", "agent.context=8", *TOKEN.split())
+    episodic = scrambled("episodic", "agent.window=8", "agent.linear_read=false", *TOKEN.split())
     assert not episodic.load_state_dict(window.state_dict(), strict=False).unexpected_keys
     inputs = random_inputs(8, 2, start_share=0.2, with_goal=True)
     torch.testing.assert_close(outputs(window, inputs), outputs(episodic, inputs))

@@ -60,7 +60,7 @@ def test_a_run_starts_with_its_origins_agent_camera_and_weights(explorer, tmp_pa
     ours, theirs = (
         torch.load(x / "checkpoint.pt")["trainer"]["agent"] for x in (folder, explorer[0])
     )
-    assert not ours.pop("silent_goal.weight").any()
+    assert not ours.pop("goal_match.weight").any()
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
     assert StoredRun(folder).config["agent"]["window"] == 5
     assert result["scenes"]["train"] == explorer[1]["scenes"]["train"]
@@ -132,7 +132,8 @@ def test_weights_trained_beside_another_frozen_model_are_refused(explorer):
 @pytest.mark.parametrize("agent", ["gru", "lstm", "reactive"])
 def test_an_explorer_with_no_place_for_a_goal_flies_as_before_when_given_one(agent):
     plain = experiment(f"agent={agent}").agent
-    seeker = experiment(f"agent={agent}", "env.task=image_goal", "seed=1").agent
+    settings = "env.task=image_goal", "agent.goal_match=false", "seed=1"
+    seeker = experiment(f"agent={agent}", *settings).agent
     torch.nn.init.normal_(seeker.goal.weight)
     seeker.load_state_dict(plain.state_dict())
     inputs = random_inputs(4, 2, with_goal=True)

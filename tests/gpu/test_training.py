@@ -59,7 +59,10 @@ def test_a_reward_pays_as_on_the_cpu_and_learns(gpu, reward):
         torch.testing.assert_close(paid.cpu(), expected, rtol=1e-2, atol=1e-3)
 
 
-@pytest.mark.parametrize("agent", [*LEARNED, "episodic agent.frame.dino=DINO"])
+@pytest.mark.parametrize(
+    "agent",
+    ["gru", *(f"{x} agent.goal_match=false" for x in (*LEARNED, "episodic agent.frame.dino=DINO"))],
+)
 def test_an_agent_acts_nearly_as_on_the_cpu_and_learns(gpu, agent, tiny_dino):
     agent = agent.replace("DINO", str(tiny_dino))
     settings = f"{DRONE} train.rollout_steps=3 env.task=image_goal reward=none agent={agent}"

@@ -3,6 +3,7 @@ heads: ${sizes.tokens.heads}
 feed_forward: ${sizes.tokens.feed_forward}
 branch_scale: ${sizes.tokens.branch_scale}
 read_goal: true
+goal_match: ${oc.select:sizes.recipe.goal_match.${oc.select:env.task,none},false}
 normalise_frames: ${oc.select:sizes.recipe.normalise_frames,false}
 stall_input: ${oc.select:sizes.recipe.stall_input,false}
 depth_loss: ${oc.select:sizes.recipe.depth_loss,0.0}  # its weight; it reads true depth in training

@@ -21,6 +21,7 @@ sizes:
     stall_input: true
     depth_loss: 0.3
     silent_goal: true
+    goal_match: {image_goal: true}  # by task
     mirror: true
     restyle: {embree: 0.75}  # by simulator
 
