@@ -4,5 +4,5 @@ defaults:
 
 _target_: curiosity_bench.agents.mapping.agent.OccAntRGBAgent
 name: occant_rgb
-obstacle_odds: 3.0
+obstacle_odds: 4.0
 _about_: {usual_reward: area}
