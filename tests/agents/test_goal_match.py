@@ -1,10 +1,12 @@
 """The input that says where in the frame the goal's colours are."""
 
+import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 
-from curiosity_bench.agents.goal_match import colour_matches
-from curiosity_bench.contracts import AgentInput
+from curiosity_bench.agents.goal_match import GoalMatch, colour_matches
+from curiosity_bench.contracts import AgentInput, Specs, UsageError
 from curiosity_bench.experiment.config import compose, parse_overrides
 from tests.agents.sequences import LEARNED, outputs, random_inputs, scrambled
 
@@ -53,3 +55,10 @@ def test_with_it_a_goal_counts_only_for_its_colours(agent, matches):
 )
 def test_it_is_on_only_for_the_drones_image_goals(settings, is_on):
     assert compose(parse_overrides(settings.split()))["agent"]["goal_match"] == is_on
+
+
+def test_it_refuses_pictures_that_are_not_rgb():
+    grey = spaces.Box(0, 255, (8, 8, 1), np.uint8)
+    specs = Specs(channels={"observation": grey, "goal": grey}, actions=("left", "right"))
+    with pytest.raises(UsageError, match="needs frames and goals in RGB"):
+        GoalMatch(specs, 4)

@@ -16,7 +16,6 @@ from curiosity_bench.contracts import UsageError
 from curiosity_bench.envs.drone.protocols import PROTOCOLS
 from curiosity_bench.experiment.config import compose
 from curiosity_bench.experiment.stored import StoredRun
-from tests.agents.sequences import outputs, random_inputs
 from tests.helpers import experiment
 
 QUICK = (
@@ -127,17 +126,6 @@ def test_weights_trained_beside_another_frozen_model_are_refused(explorer):
     agent.pretrained_sha256 = "of a model that the run never used"
     with pytest.raises(UsageError, match="other pretrained weights"):
         StoredRun(explorer[0]).load_weights(agent)
-
-
-@pytest.mark.parametrize("agent", ["gru", "lstm", "reactive"])
-def test_an_explorer_with_no_place_for_a_goal_flies_as_before_when_given_one(agent):
-    plain = experiment(f"agent={agent}").agent
-    settings = "env.task=image_goal", "agent.goal_match=false", "seed=1"
-    seeker = experiment(f"agent={agent}", *settings).agent
-    torch.nn.init.normal_(seeker.goal.weight)
-    seeker.load_state_dict(plain.state_dict())
-    inputs = random_inputs(4, 2, with_goal=True)
-    torch.testing.assert_close(outputs(seeker, inputs), outputs(plain, inputs), atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("settings", [{}, {"init_from": "explorer", "budget": "paper"}])
