@@ -1,14 +1,17 @@
 import copy
 import functools
 import os
+import signal
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import hydra
+import omegaconf
 import pytest
 import torch
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import ConfigRepository
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import settings
 
@@ -25,8 +28,22 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(autouse=True, scope="session")
+def each_config_parsed_once():
+    """Hydra keeps what it has parsed only while it composes one config."""
+    load, files = ConfigRepository.load_config, {}
+
+    def load_config(repository, config_path):
+        if config_path not in files:
+            files[config_path] = load(repository, config_path)
+        return copy.deepcopy(files[config_path])  # merging changes it
+
+    ConfigRepository.load_config = load_config
+    omegaconf.base.parse = omegaconf._utils.parse = functools.cache(omegaconf.base.parse)
+
+
+@pytest.fixture(autouse=True, scope="session")
 def each_config_composed_once():
-    """Hydra would otherwise take longer than most tests. It reads the files once for each choice
+    """Hydra would otherwise take longer than most tests. It merges the files once for each choice
     of groups, and its own code then applies the other overrides to a copy."""
     compose = hydra.compose
     for_groups = functools.cache(lambda name, *groups: compose(name, list(groups)))
@@ -49,6 +66,8 @@ def pytest_sessionstart(session):
     cache = tempfile.TemporaryDirectory()
     session.config.add_cleanup(cache.cleanup)
     os.environ["CURIOSITY_BENCH_CACHE"] = cache.name
+    # A shell's background job ignores Ctrl-C, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

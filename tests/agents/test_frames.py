@@ -53,8 +53,8 @@ def test_dinos_features_are_the_models_own_on_normalised_images():
         assert not torch.allclose(features[0], features[1], atol=0.5)
 
 
-def test_dino_sees_each_frame_and_goal_once_is_not_saved_and_resumes_exactly():
-    settings = f"{TINY} agent=episodic agent.frame.dino={DINO} env.task=image_goal"
+def test_dino_sees_each_frame_and_goal_once_is_not_saved_and_resumes_exactly(tiny_dino):
+    settings = f"{TINY} agent=episodic agent.frame.dino={tiny_dino} env.task=image_goal"
     settings += " train.epochs=3 env.stagger=false env.episode_steps=2 agent.goal_match=false"
     built, seen = experiment(*settings.split()), []
     dino = built.agent.frames.dino
@@ -64,7 +64,7 @@ def test_dino_sees_each_frame_and_goal_once_is_not_saved_and_resumes_exactly():
     # Each drone: frames 0 to 2 of one episode, 0 and 1 of the next, and the two goals.
     assert sum(seen) == 2 * (3 + 2 + 2)
     assert not torch.equal(projection, built.agent.frames.from_dino.weight)
-    assert sum(map(torch.numel, built.agent.state_dict().values())) < 10**6
+    assert not any("._model." in name for name in built.agent.state_dict())
 
     restored, file = trainer_for(experiment(*settings.split())), io.BytesIO()
     torch.save(trainer.state_dict(), file)

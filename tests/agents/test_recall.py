@@ -23,7 +23,9 @@ def test_only_the_first_frame_tells_which_answer_pays():
     assert rewards.tolist() == info["final_info"]["success"].tolist() == (cues == 0).tolist()
 
 
-@pytest.mark.parametrize("agent", ["gru", pytest.param("lstm", marks=pytest.mark.slow), "episodic"])
+@pytest.mark.parametrize(
+    "agent", ["gru", *(pytest.param(x, marks=pytest.mark.slow) for x in ("lstm", "episodic"))]
+)
 def test_a_cue_beyond_the_reach_of_attention_is_recalled_by_long_memories(agent):
     """That attention alone cannot reach so far is tested exactly, in `test_memories.py`."""
     settings = "env=recall budget=cpu reward=none env.delay=7 train.steps=60000 eval.episodes=128"

@@ -34,6 +34,7 @@ def splits(env):
     return names(provenance.train_scenes), names(provenance.held_out_scenes)
 
 
+@pytest.mark.usefixtures("short_flights")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_trains_and_scores(tmp_path, layout):
     (env, *files), root = LAYOUTS[layout], tmp_path / "data"
@@ -48,7 +49,7 @@ def test_each_layout_trains_and_scores(tmp_path, layout):
     result = json.loads(next(tmp_path.glob("*/result.json")).read_text())
     assert (result["env"], result["scored_on_training_scenes"]) == (env, False)
     assert [names(scenes) for scenes in result["scenes"].values()] == [["a"], ["Pablo"]]
-    assert 20 < result["metrics"]["completeness_1024"] <= 100
+    assert 20 < result["metrics"]["completeness_128"] <= 100
 
 
 def test_plain_textures_are_preferred_to_basis(tmp_path):
