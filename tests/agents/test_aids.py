@@ -98,7 +98,7 @@ def test_an_explorer_that_is_given_a_goal_acts_as_before(agent, matches):
     seeker = scrambled(agent, "env.task=image_goal", f"agent.goal_match={matches}")
     seeker.load_state_dict(explorer.state_dict())
     inputs = random_inputs(5, 2, with_goal=True)
-    torch.testing.assert_close(outputs(seeker, inputs), outputs(explorer, inputs))
+    torch.testing.assert_close(outputs(seeker, inputs), outputs(explorer, inputs), atol=0, rtol=0)
 
 
 def test_the_papers_budget_has_none_of_the_recipe():

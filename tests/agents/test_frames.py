@@ -64,7 +64,8 @@ def test_dino_sees_each_frame_and_goal_once_is_not_saved_and_resumes_exactly(tin
     # Each drone: frames 0 to 2 of one episode, 0 and 1 of the next, and the two goals.
     assert sum(seen) == 2 * (3 + 2 + 2)
     assert not torch.equal(projection, built.agent.frames.from_dino.weight)
-    assert not any("._model." in name for name in built.agent.state_dict())
+    saved = {weight.data_ptr() for weight in built.agent.state_dict().values()}
+    assert saved.isdisjoint(weight.data_ptr() for weight in dino._model.parameters())
 
     restored, file = trainer_for(experiment(*settings.split())), io.BytesIO()
     torch.save(trainer.state_dict(), file)
