@@ -14,6 +14,7 @@ NEUTRAL = {
     "agent.goal_match": False,
     "env.mirror": False,
     "env.restyle": 0,
+    "env.repaint": 0,
     "env.occupancy": False,
     "train.critic_warmup": 0,
     "train.anchor_weight": 0,

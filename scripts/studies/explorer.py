@@ -1,4 +1,4 @@
-"""The main job with and without its depth loss, at the long budget, and on the two tasks."""
+"""The main job and two variants of it, at the long budget, and on the two tasks."""
 
 from chains import Row, figures_of, row_parser
 from tables import COMPLETENESS, print_named
@@ -8,6 +8,7 @@ LONG = "env=houses budget=long"
 ROWS = {
     "main": MAIN,
     "no_depth_loss": Row("env=houses reward=3dgs agent.depth_loss=0"),
+    "repainted": Row("env=houses reward=3dgs env.repaint=0.4"),
     "bump": Row("env=houses agent=bump"),
     "long": Row(f"{LONG} reward=voxels"),
     "long_short_memory": Row(f"{LONG} reward=voxels_short"),
@@ -26,6 +27,7 @@ ROWS["image_goal_hidden"] = Row("agent.read_goal=false", ROWS["image_goal_fine_t
 EXPLORERS = {
     "main": "`3dgs`: the main job",
     "no_depth_loss": "The same without the depth loss",
+    "repainted": "The main job with `env.repaint=0.4`",
     "bump": "`bump`, which reads contact",
     "long": "`voxels` at `budget=long`",
     "long_short_memory": "The same with `voxels_short`",

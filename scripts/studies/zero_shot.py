@@ -1,4 +1,4 @@
-"""The main job's agents and those of `budget=long`, in the reference scenes and a splat world.
+"""The main job's agents and two other explorers, in the reference scenes and a splat world.
 
 CURIOSITY_BENCH_SCENES names the folder of reference scenes (docs/development.md).
 """
@@ -22,6 +22,7 @@ from curiosity_bench.runtime.threads import use_threads
 
 AGENTS = "gru", "bump", "random"
 HOMES = "aws_house", "dream_apartment", "gazebo_cafe", "quest_living_room"
+OTHERS = {"long": "`voxels` at `budget=long`", "repainted": "The main job with `env.repaint=0.4`"}
 SPLAT_WORLD = "aws_house_splats"
 SCENES = *HOMES, "vr_gallery", SPLAT_WORLD
 # The reward's own Gaussians are small and few, which leaves gaps that a drone could fly through.
@@ -50,7 +51,7 @@ def rows_in(roots: dict[str, Path]) -> dict[str, Row]:
     for name, root in roots.items():
         rows[f"{name}_gru"] = Row(where(root), MAIN, "eval")
         if name in HOMES:
-            rows[f"{name}_long"] = Row(where(root), ROWS["long"], "eval")
+            rows |= {f"{name}_{x}": Row(where(root), ROWS[x], "eval") for x in OTHERS}
         rows |= {f"{name}_{agent}": Row(f"{where(root)} agent={agent}") for agent in AGENTS[1:]}
     return rows
 
@@ -92,7 +93,7 @@ def print_tables(runs: dict[str, list[dict]]) -> None:
         shares = ([float(x[metric]) / bump[n] for x in runs[f"{n}_{agent}"]] for n in HOMES)
         return spread([{"share": fmean(each)} for each in zip(*shares, strict=True)], "share")
 
-    labels = {"gru": "The main job's agents", "long": "`voxels` at `budget=long`"}
+    labels = {"gru": "The main job's agents"} | OTHERS
     flown = [agent for agent in labels if all(f"{name}_{agent}" in runs for name in HOMES)]
     print_table(
         ["Share of `bump`'s score in the first four", *(f"At {x}" for x in metrics.values())],

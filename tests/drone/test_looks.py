@@ -1,7 +1,10 @@
 """Mirroring and new looks change what training shows, and nothing else."""
 
 import numpy as np
+import pytest
 
+from curiosity_bench.sim.procgen.house import generate_house
+from curiosity_bench.sim.procgen.looks import repainted_mesh
 from tests.drone.stepping import by_step, some_actions
 from tests.helpers import make
 
@@ -39,18 +42,36 @@ def test_a_mirrored_pose_moves_as_the_actions_say_and_fits_its_depth():
     np.testing.assert_allclose(np.linalg.det(poses), 1, atol=1e-5)
 
 
-def test_a_new_look_changes_colours_alone():
+@pytest.mark.parametrize("look", ["env.restyle=1", "env.repaint=1"])
+def test_a_new_look_changes_colours_alone(look):
     actions = some_actions(10, DRONES)
-    (new, _), (plain, _) = flown("env.restyle=1", actions), flown("", actions)
+    (new, _), (plain, _) = flown(look, actions), flown("", actions)
     assert (new["observation"] != plain["observation"]).any((0, 2, 3, 4)).all()
     for name in ("depth", "pose", "contact"):
         np.testing.assert_array_equal(new[name], plain[name])
     np.testing.assert_array_equal(flown("", actions)[0]["observation"], plain["observation"])
 
 
+def test_repainting_gives_unlit_looks_and_black_ceilings_and_leaves_the_house_as_it_was():
+    mesh, rng = generate_house("train", 0)[1], np.random.default_rng(0)
+    before = mesh.colours.copy()
+    heights = mesh.triangles[..., 1]
+    is_ceiling, is_floor = (heights == heights.max()).all(1), (heights == 0).all(1)
+    kinds = set()
+    for _ in range(30):
+        new = repainted_mesh(mesh, rng)
+        is_unlit = (new.texture_ids == -1).all()
+        assert is_unlit == (new.colours == new.colours[:, :1]).all()
+        assert new.colours[is_floor].any()
+        kinds.add((is_unlit, not new.colours[is_ceiling].any()))
+    assert len(kinds) == 4
+    np.testing.assert_array_equal(mesh.colours, before)
+
+
 def test_held_out_episodes_ignore_every_setting_for_training():
     actions, options = some_actions(5, 3), {"held_out": [0, 1, 2]}
     changed = (
-        "env.mirror=true env.restyle=1 env.train_houses=3 env.episode_steps=2 env.stagger=true"
+        "env.mirror=true env.restyle=1 env.repaint=0.5 env.train_houses=3 env.episode_steps=2 "
+        "env.stagger=true"
     )
     np.testing.assert_equal(flown(changed, actions, options), flown("", actions, options))

@@ -11,7 +11,7 @@ from curiosity_bench.envs.drone.settings import DroneSettings
 from curiosity_bench.errors import UsageError
 from curiosity_bench.runtime.ranges import Count, Fraction
 from curiosity_bench.sim.procgen.house import GENERATOR_VERSION, generate_house
-from curiosity_bench.sim.procgen.looks import restyled
+from curiosity_bench.sim.procgen.looks import repainted_mesh, restyled, with_look
 from curiosity_bench.sim.scene import Scene, SceneSet, Split
 
 _HELD_OUT_HOUSES = 100
@@ -22,12 +22,14 @@ _CACHED_HOUSES = 384
 class HouseSettings(DroneSettings):
     """These settings give the number of training houses, and the set that is held out.
 
-    `restyle` is the share of training episodes in which the house has a new look.
+    `repaint` is the share of training episodes in which the house has an unnatural look, and
+    `restyle` the share of the others in which it has other textures and colours.
     """
 
     train_houses: Count
     held_out: Literal["test", "tuning"]
     restyle: Fraction = 0.0
+    repaint: Fraction = 0.0
 
 
 @functools.lru_cache(_CACHED_HOUSES)
@@ -62,13 +64,17 @@ class HousesEnv(DroneEnv):
 
     def __init__(self, num_envs: int, settings: HouseSettings) -> None:
         super().__init__(num_envs, Houses(settings), settings)
-        self._restyled_share = settings.restyle
+        self._restyled_share, self._repainted_share = settings.restyle, settings.repaint
 
     def check(self, held_out_episodes: int, will_train: bool) -> None:
         """Refuse new looks in Habitat-Sim, which would have to load a house for every episode."""
-        if will_train and self._restyled_share and self._settings.simulator == "habitat":
-            raise UsageError("env.simulator=habitat cannot restyle houses. Set env.restyle=0.")
+        for key, share in (("restyle", self._restyled_share), ("repaint", self._repainted_share)):
+            if will_train and share and self._settings.simulator == "habitat":
+                raise UsageError(f"env.simulator=habitat cannot {key} houses. Set env.{key}=0.")
         super().check(held_out_episodes, will_train)
 
     def _in_training(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        # Nothing is drawn at a share of 0, so that a seed gives the same run as without it.
+        if self._repainted_share and rng.random() < self._repainted_share:
+            return with_look(scene, repainted_mesh(scene.mesh, rng))
         return restyled(scene, rng) if rng.random() < self._restyled_share else scene
