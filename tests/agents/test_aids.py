@@ -105,7 +105,7 @@ def test_the_papers_budget_has_none_of_the_recipe():
     config = compose(parse_overrides(["budget=paper", "agent=episodic"]))
     agent, env = config["agent"], config["env"]
     aids = "normalise_frames", "stall_input", "depth_loss", "silent_goal"
-    assert not any([*(agent[name] for name in aids), env["mirror"], env["restyle"]])
+    assert not any([*(agent[name] for name in aids), env["mirror"], env["restyle"], env["repaint"]])
     assert not agent["frame"]["convolutions"]
 
 

@@ -1,8 +1,12 @@
 """Mirroring and new looks change what training shows, and nothing else."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from curiosity_bench.cli.main import main
+from curiosity_bench.sim.habitat import renderer as habitat
 from curiosity_bench.sim.procgen.house import generate_house
 from curiosity_bench.sim.procgen.looks import repainted_mesh
 from tests.drone.stepping import by_step, some_actions
@@ -75,3 +79,10 @@ def test_held_out_episodes_ignore_every_setting_for_training():
         "env.stagger=true"
     )
     np.testing.assert_equal(flown(changed, actions, options), flown("", actions, options))
+
+
+@pytest.mark.parametrize("key", ["restyle", "repaint"])
+def test_habitat_sim_is_refused_new_looks(key, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(habitat, "connect", lambda: SimpleNamespace(version="0"))
+    assert main(["run", "env.simulator=habitat", f"env.{key}=0.5", f"out={tmp_path}"]) == 2
+    assert f"Set env.{key}=0." in capsys.readouterr().err
