@@ -29,6 +29,7 @@ train:
 
 eval:
   video_steps: 256
+  auc: false  # rank the run by the area under its learning curve
 
 wandb:
   project: null  # set it to log to Weights & Biases

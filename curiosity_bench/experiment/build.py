@@ -41,10 +41,11 @@ _NOT_FOR_CONSTRUCTORS = ("_target_", "_choice_", "_source_", "name", "stream")
 
 @dataclass(frozen=True, kw_only=True)
 class EvalSettings:
-    """The `eval` section of a config: how many held-out episodes, and how long a video."""
+    """The `eval` section of a config: how a run is scored, and how long a video."""
 
     episodes: Count
     video_steps: CountOrZero
+    auc: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,7 +67,9 @@ def compose_after(overrides: Overrides, parent: StoredRun | None) -> Config:
 
 def _plan_with(overrides: Overrides, parent: StoredRun | None) -> Plan:
     experiment = Experiment(compose_after(overrides, parent))
-    training = experiment.settings.train
+    training, first = experiment.settings.train, experiment.sample_env.metrics[0]
+    if experiment.settings.eval.auc and (first.of_means or first.name.startswith("completeness")):
+        raise UsageError(f"eval.auc needs a learning curve, and training takes no {first.name}.")
     if parent:
         if experiment.agent.is_scripted:
             name = experiment.config["agent"]["name"]

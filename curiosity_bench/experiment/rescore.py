@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from curiosity_bench.errors import UsageError
 from curiosity_bench.experiment import results
 from curiosity_bench.experiment.build import Experiment
 from curiosity_bench.experiment.config import find_hm3d
@@ -23,6 +24,8 @@ def rescore(run: str, arguments: Overrides, skip_finished: bool = False) -> Path
     With no `arguments` and an unchanged hash, it only compares the scores and returns None. With
     `skip_finished`, a result that is already there is not made again.
     """
+    if "eval.auc" in arguments:
+        raise UsageError("eval.auc is taken in training, so give it to `run`.")
     stored, arguments = StoredRun(run), find_hm3d(arguments)
     source, original = stored.folder, stored.result
     experiment = Experiment(stored.reopen(arguments, "eval", _CHANGEABLE))

@@ -23,11 +23,13 @@ from curiosity_bench.experiment.build import Experiment
 from curiosity_bench.nn.digest import weights_digest
 from curiosity_bench.runs.about import about
 from curiosity_bench.runs.folder import EPISODES, MAP, VIDEO
+from curiosity_bench.runs.records import AUC
 from curiosity_bench.runs.settings import Overrides, names, plugin_groups
 from curiosity_bench.runtime.devices import CPU
 from curiosity_bench.runtime.display import notice, progress_bar
 from curiosity_bench.runtime.files import write_csv
 from curiosity_bench.runtime.seeds import RandomStream
+from curiosity_bench.training.session import Record
 
 _MAPPED_EPISODES = 6
 _PACKAGES = {"torch", "numpy", "numba", "scipy", "gymnasium", "embreex", "trimesh", "pillow"}
@@ -62,6 +64,20 @@ def held_out_metrics(experiment: Experiment, episodes: list[Episode]) -> dict[st
     reported = [metric.name for metric in scored if not metric.of_means]
     means = {name: fmean(episode.metrics[name] for episode in episodes) for name in reported}
     return {m.name: m.of_means(means) if m.of_means else means[m.name] for m in scored}
+
+
+def run_metrics(
+    experiment: Experiment, episodes: list[Episode], record: Record
+) -> dict[str, float | None]:
+    """Return a run's metrics, from its held-out `episodes` and its training. The first ranks it."""
+    held_out = held_out_metrics(experiment, episodes)
+    names = [metric.name for metric in experiment.sample_env.metrics]
+    metrics = {name: held_out.get(name, record.window_mean(name)) for name in names}
+    if not experiment.settings.eval.auc:
+        return metrics
+    # A policy that never trains has a level curve.
+    area = record.auc(names[0]) if experiment.settings.train.steps else metrics[names[0]]
+    return {names[0] + AUC: area} | metrics
 
 
 def save_episodes(experiment: Experiment, episodes: list[Episode], folder: Path) -> None:

@@ -173,16 +173,13 @@ def _carry_out(
     record = _train(experiment, folder, checkpoint, tracker.log)
     episodes = results.play(experiment)
     results.save_episodes(experiment, episodes, folder)
-    held_out = results.held_out_metrics(experiment, episodes)
-    metrics = {
-        metric.name: held_out.get(metric.name, record.window_mean(metric.name))
-        for metric in experiment.sample_env.metrics
-    }
+    metrics = results.run_metrics(experiment, episodes, record)
     steps = experiment.settings.train.total_steps
     scenes = [*parent.result["scenes"]["train"]] if parent else []
     scenes += experiment.provenance.train_scenes if steps else ()
     return results.describe(experiment, scenes, steps) | {
         "init_from": parent and parent.as_parent(),
+        "primary_metric": next(iter(metrics)),
         "metrics": metrics,
         "steps_per_second": steps / record.seconds if steps else 0.0,
         "training_seconds": record.seconds,

@@ -10,6 +10,7 @@ import numpy as np
 from curiosity_bench.leaderboard.rows import Row
 from curiosity_bench.leaderboard.statistics import iqm
 from curiosity_bench.runs.folder import CURVE
+from curiosity_bench.runs.records import AUC
 
 POINTS = 40
 
@@ -54,7 +55,7 @@ def curve_metrics(metric: str) -> tuple[str, ...]:
 
     Completeness is too costly to measure in training, where the drone counts cells instead.
     """
-    return metric, "cells_visited"
+    return metric, metric.removesuffix(AUC), "cells_visited"
 
 
 def seed_curves(row: Row) -> tuple[str, np.ndarray, np.ndarray] | None:

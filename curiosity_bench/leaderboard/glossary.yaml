@@ -54,6 +54,7 @@ metric:
   rooms: the number of rooms that an episode visits
   score: the game's own score
   success: the share of episodes that reach the goal
+  success_auc: the share of episodes that reach the goal, averaged over the course of training
   trackers: the number of the maze's four checkpoints that an episode reaches
 noise:
   brownian: Blocks move at random.

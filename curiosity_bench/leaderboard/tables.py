@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from curiosity_bench.leaderboard import statistics
 from curiosity_bench.leaderboard.rows import Row
 from curiosity_bench.runs.about import about
+from curiosity_bench.runs.records import AUC
 
 _NOISE = ("noise_strength", "stickiness")
 _NOISE_KEYS = ("env.noise", *(f"env.{name}" for name in _NOISE))
@@ -188,7 +189,8 @@ def place_of(row: Row) -> tuple:
 
 
 def _normalise(table: Table, noise_free: Table) -> None:
-    low, high = 0.0, about("env", table.rows[0].result.env).maxima.get(table.metric, 0.0)
+    maxima = about("env", table.rows[0].result.env).maxima
+    low, high = 0.0, maxima.get(table.metric.removesuffix(AUC), 0.0)
     table.scale = f"0 to {high}" if high else ""
     if table.metric.startswith("completeness"):
         # Screens change nothing that these two agents read, so the noise-free rows will do.

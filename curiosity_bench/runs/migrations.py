@@ -16,6 +16,7 @@ NEUTRAL = {
     "env.restyle": 0,
     "env.repaint": 0,
     "env.occupancy": False,
+    "eval.auc": False,
     "train.critic_warmup": 0,
     "train.anchor_weight": 0,
     "train.extrinsic_scaling": "auto",

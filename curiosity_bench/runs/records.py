@@ -15,6 +15,7 @@ from curiosity_bench.runtime.documents import read_json, read_yaml
 from curiosity_bench.runtime.files import write_text
 
 RESULT_FORMAT = 1
+AUC = "_auc"  # ends the name of the area under a metric's learning curve
 
 Score = Annotated[float, Field(allow_inf_nan=False, ge=-1e100, le=1e100)]
 

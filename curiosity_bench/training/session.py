@@ -1,10 +1,12 @@
 """Training to the end, with the learning curve, checkpoints and resuming."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from curiosity_bench.errors import ContractError, DivergenceError, UsageError
@@ -16,6 +18,8 @@ from curiosity_bench.runtime.launch import rank
 from curiosity_bench.runtime.signals import HeldSignals
 from curiosity_bench.training import sharing
 from curiosity_bench.training.trainer import Trainer
+
+STRETCHES = 10  # of training, for the area under a learning curve
 
 
 @dataclass
@@ -29,19 +33,34 @@ class Record:
     curve: list[Row] = field(default_factory=list)
     # The sum and the count of each metric, over episodes that ended in the second half.
     window: dict[str, tuple[float, int]] = field(default_factory=dict)
+    # The same over the episodes that ended in each stretch of training, by its number.
+    stretches: dict[str, dict[int, tuple[float, int]]] = field(default_factory=dict)
 
     def window_mean(self, metric: str) -> float | None:
         """Return the metric's mean over the second half of training, if any episode gave it."""
         total, count = self.window.get(metric, (0.0, 0))
         return total / count if count else None
 
-    def take_in(self, episodes: list[Row], is_in_window: bool) -> Row:
-        """Return the means of the episodes' metrics, and add them to the window if it is open."""
-        means = {}
+    def auc(self, metric: str) -> float | None:
+        """Return the area under the metric's learning curve: the mean of its stretches' means.
+
+        One mean over all episodes would favour the stretches whose episodes are short.
+        """
+        means = [total / count for total, count in self.stretches.get(metric, {}).values()]
+        return fmean(means) if means else None
+
+    def take_in(self, episodes: list[Row], progress: float) -> Row:
+        """Return the means of the episodes' metrics, and add them to the window and the stretches.
+
+        They ended when the share `progress` of training was done.
+        """
+        means, stretch = {}, min(math.ceil(progress * STRETCHES), STRETCHES)
         for name in dict.fromkeys(name for episode in episodes for name in episode):
             values = [episode[name] for episode in episodes if name in episode]
             means[f"episode/{name}"] = sum(values) / len(values)
-            if is_in_window:
+            total, count = self.stretches.setdefault(name, {}).get(stretch, (0.0, 0))
+            self.stretches[name][stretch] = total + sum(values), count + len(values)
+            if progress > 0.5:
                 total, count = self.window.get(name, (0.0, 0))
                 self.window[name] = total + sum(values), count + len(values)
         return means
@@ -106,7 +125,7 @@ def train(
                     f"last good checkpoint, from step {saved_steps:,}, is {folder / CHECKPOINT}."
                 ) from error
             record.seconds = time.monotonic() - began
-            row |= record.take_in(episodes, 2 * trainer.steps > settings.total_steps)
+            row |= record.take_in(episodes, trainer.steps / settings.total_steps)
             if curve:
                 curve.add({"steps": trainer.steps, "seconds": record.seconds} | row)
                 log(record.curve[-1])

@@ -13,11 +13,10 @@ from matplotlib.figure import Figure
 from tables import make_row, print_table, spread
 
 from curiosity_bench.runs.folder import CURVE
-from curiosity_bench.sweeps.suite_file import read_suite
 
 SEEDS = 101, 102, 103, 104, 105
 STRETCH = 16_384  # steps to a point of a curve: two of DEIR's updates
-TASK = read_suite("core").tasks["doorkey"].settings
+TASK = "env=minigrid env.id=MiniGrid-DoorKey-8x8-v0 train.steps=200000 eval.episodes=50"
 RLEXPLORE = f"{TASK} reward={Path(__file__).with_name('rlexplore.py')}"
 DEIRS_SETTINGS = (
     "train.rollout_steps=512 train.minibatches=16 train.learning_rate=3e-4 "

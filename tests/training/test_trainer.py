@@ -210,6 +210,7 @@ def test_a_resume_is_exact_and_cuts_the_logs_back(tmp_path):
     record = run(resumed, tmp_path / "broken")
     assert weights_digest(resumed.agent) == weights_digest(unbroken.agent)
     assert (record.resumes, record.exact, record.window) == (1, True, expected.window)
+    assert record.stretches == expected.stretches
 
     steps = list(range(32, 321, 32))
     with (tmp_path / "broken/metrics.csv").open() as file:
