@@ -37,7 +37,6 @@ for reward in ("icm", "rnd", "e3b"):
 ROWS["deir/ours"] = Row(f"{TASK} reward=deir")
 ROWS["deir/ours_at_their_settings"] = Row(f"{TASK} reward=deir {DEIRS_SETTINGS}")
 ROWS["deir/ours_at_their_sizes_too"] = Row(f"{TASK} reward=deir {DEIRS_SETTINGS} {DEIRS_SIZES}")
-THEIR_DEIR = "deir/authors"
 COLOURS = {"ours": "C0", "ours_at_their_settings": "C1", "ours_at_their_sizes_too": "C2"}
 
 
@@ -53,10 +52,10 @@ def curve_figures(path: Path, steps: str, returns: str) -> dict[str, float]:
     return figures
 
 
-def keep_deirs_logs(logs: Path, path: Path) -> None:
+def keep_deirs_logs(logs: Path, name: str, path: Path) -> None:
     for log in logs.glob("MiniGrid-DoorKey-8x8-v0/*/*/rollout.csv"):
         figures = curve_figures(log, "time/total_timesteps", "rollout/ep_rew_mean")
-        save(path, make_row(THEIR_DEIR, int(log.parent.name), Path(), figures))
+        save(path, make_row(f"deir/{name}", int(log.parent.name), Path(), figures))
 
 
 def curves_of(seeds: list[dict]) -> dict[int, list[float]]:
@@ -102,9 +101,10 @@ def print_tables(runs: dict[str, list[dict]]) -> None:
 if __name__ == "__main__":
     parser = row_parser("outside", __doc__, ROWS, SEEDS)
     parser.add_argument("--deir-logs", type=Path, help="the --log_dir of DEIR's own train.py")
+    parser.add_argument("--deir-name", default="authors", help="the row that those logs make")
     options = parser.parse_args()
     if options.deir_logs:
-        keep_deirs_logs(options.deir_logs, options.csv)
+        keep_deirs_logs(options.deir_logs, options.deir_name, options.csv)
     runs = figures_of(
         ROWS, options, lambda folder: curve_figures(folder / CURVE, "steps", "episode/return")
     )
