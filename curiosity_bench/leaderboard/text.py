@@ -135,7 +135,7 @@ def overall_fields(standing: Standing) -> dict[str, Any]:
         fields |= {name: half and half.value} | _ends(name, half and half.interval)
     rows = standing.rows
     fields |= {
-        "seeds": min(len(row.runs) for row in rows),
+        "seeds": min(map(len, standing.scores)),  # a row may have others, which do not count
         "trials": min(row.trials for row in rows),
         "privileged": " ".join(dict.fromkeys(name for row in rows for name in row.privileged)),
         "marks": "; ".join(dict.fromkeys(mark for row in rows for mark in row.marks)),

@@ -204,9 +204,10 @@ def test_a_suites_runs_get_the_same_overall_score_wherever_they_are_found():
         entries = functools.partial(core_entries, name="ours.yaml")
         return publish([Path("runs")], Path("board"), entries=entries)
 
-    assert [list(row.values())[:10] for row in found().overall] == [
-        list(row.values())[:10] for row in wanted
+    assert [list(row.values())[:11] for row in found().overall] == [
+        list(row.values())[:11] for row in wanted
     ]
+    assert list(wanted[0].items())[10] == ("seeds", 2)
     shutil.rmtree(next(Path("runs").glob("*first_visit*seed2")))
     assert [row["reward"] for row in found().overall] == ["none"]
     assert found().notes == ["No overall score: first_visit lacks 1 of its 4 runs."]
