@@ -14,7 +14,9 @@ from curiosity_bench.sweeps.suite_file import Suite
 
 def design_of(suite: Suite) -> str:
     """Return a digest of all that the suite's tuning trials depend on, apart from the reward."""
-    design = suite.model_dump(include={"version", "settings", "steps", "tuning"})
+    # Defaults are left out, so that a new key in suite files outdates no record.
+    fields = {"version", "settings", "steps", "tuning"}
+    design = suite.model_dump(include=fields, exclude_defaults=True)
     return short_hash(json.dumps(design, sort_keys=True))
 
 
