@@ -17,16 +17,16 @@ from curiosity_bench.sweeps.suite_file import Task, read_suite, settings_in
 CORE = read_suite("core")
 # The drone is calibrated in the tuning houses, and only random actions see the reported ones.
 TASKS = CORE.tasks | {"drone": CORE.tuning.tasks["drone"]}
-REWARDS = "first_visit", "deir", "ngu", "ngu_filtered"
+REWARDS = "first_visit", "ngu", "ngu_filtered"
 PREDICTORS = "byol_explore", "icm", "rnd"  # which the noise should draw
 TRAPS = "action/stay", "action/done"  # the actions that call up noise
 SEEDS = 101, 102
 ABOUT = {
     "mazes": ("The share (%) of a new 21×21 maze that is visited", "Static after `stay`"),
-    "doorkey": ("Success in MiniGrid's DoorKey-8x8", "Static after `done`"),
-    "multiroom": ("Success in MiniGrid's MultiRoom-N6", "Static after `done`"),
-    "deep_sea": ("Success in a deep sea of 20 rows", "Random numbers after a move left"),
-    "mountaincar": ("Success within 250 steps, with continuous actions", "A remote-controlled TV"),
+    "doorkey": ("Success AUC in MiniGrid's DoorKey-8x8", "Static after `done`"),
+    "multiroom": ("Success AUC in MiniGrid's MultiRoom-N6", "Static after `done`"),
+    "deep_sea": ("Success AUC in a deep sea of 20 rows", "Random numbers after a move left"),
+    "mountaincar": ("Success AUC, with continuous actions", "A remote-controlled TV"),
     "drone": ("Completeness (%) at 256 steps, in 16 houses", "Screens on the walls"),
 }
 SIGNS = dict.fromkeys(list(TASKS)[:3], ("Steps with the noise's action (%)", "trap")) | {

@@ -30,9 +30,9 @@ EXPLORERS = {
     "repainted": "The main job with `env.repaint=0.4`",
     "bump": "`bump`, which reads contact",
     "long": "`voxels` at `budget=long`",
-    "long_short_memory": "The same with `voxels_short`",
-    "long_reactive": "The same with `agent=reactive`",
-    "long_episodic": "The same with `agent=episodic`",
+    "long_short_memory": "`voxels_short` at `budget=long`",
+    "long_reactive": "`voxels` at `budget=long`, with `agent=reactive`",
+    "long_episodic": "`voxels` at `budget=long`, with `agent=episodic`",
 }
 STAGES = {
     "fine_tuned": "Fine-tuned",

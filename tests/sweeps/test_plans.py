@@ -118,3 +118,10 @@ def test_cores_tasks_are_still_those_that_were_calibrated(name, tmp_path):
     given = {"reward": "first_visit", "seed": "101", "out": str(tmp_path)}
     folders = {plan_run(each | given).folder.name for each in task.variants().values()}
     assert folders <= {run["folder"] for run in calibration_runs()}
+
+
+@pytest.mark.parametrize("name", sorted(read_suite("core").tuning.tasks.keys() - {"drone"}))
+def test_cores_tuning_tasks_are_still_those_that_were_calibrated(name, tmp_path):
+    task = read_suite("core").tuning.tasks[name].variants()[False]
+    folder = plan_run(task | {"reward": "none", "seed": "101", "out": str(tmp_path)}).folder
+    assert folder.name in {run["folder"] for run in calibration_runs()}

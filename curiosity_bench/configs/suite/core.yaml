@@ -11,28 +11,28 @@ tasks:
     ceiling: 100
   doorkey:
     family: grid
-    settings: env=minigrid env.id=MiniGrid-DoorKey-8x8-v0 train.steps=200000 eval.episodes=50
+    settings: env=minigrid env.id=MiniGrid-DoorKey-8x8-v0 train.steps=200000 eval.episodes=50 eval.auc=true
     noise: env.noise=on_demand
     control: reward=first_cell
     floor: 0.02
     ceiling: 1
   multiroom:
     family: grid
-    settings: env=minigrid env.id=MiniGrid-MultiRoom-N6-v0 train.steps=200000 eval.episodes=50
+    settings: env=minigrid env.id=MiniGrid-MultiRoom-N6-v0 train.steps=200000 eval.episodes=50 eval.auc=true
     noise: env.noise=on_demand
     control: reward=first_cell
     floor: 0
     ceiling: 1
   deep_sea:
     family: vector
-    settings: env=deep_sea env.size=20 env.layout=0 train.steps=600000
+    settings: env=deep_sea env.size=20 env.layout=0 train.steps=300000 eval.auc=true
     noise: env.noise=on_demand
     control: reward=count
     floor: 0
     ceiling: 1
   mountaincar:
     family: vector
-    settings: env=mountaincar env.episode_steps=250 train.steps=100000
+    settings: env=mountaincar env.episode_steps=250 train.steps=100000 eval.auc=true
     noise: env.noise=remote
     control: reward=count
     floor: 0
@@ -55,19 +55,19 @@ tuning:
       ceiling: 100
     multiroom:
       family: grid
-      settings: env=minigrid env.id=MiniGrid-MultiRoom-N4-S5-v1 train.steps=80000 eval.episodes=50
+      settings: env=minigrid env.id=MiniGrid-MultiRoom-N4-S5-v1 train.steps=80000 eval.episodes=50 eval.auc=true
       noise: env.noise=on_demand
       floor: 0
       ceiling: 1
     deep_sea:
       family: vector
-      settings: env=deep_sea env.size=18 env.layout=1 train.steps=600000
+      settings: env=deep_sea env.size=18 env.layout=1 train.steps=300000 eval.auc=true
       noise: env.noise=on_demand
       floor: 0
       ceiling: 1
     mountaincar:
       family: vector
-      settings: env=mountaincar env.episode_steps=300 train.steps=100000
+      settings: env=mountaincar env.episode_steps=300 train.steps=100000 eval.auc=true
       noise: env.noise=remote
       floor: 0
       ceiling: 1
