@@ -7,11 +7,13 @@ import pytest
 from curiosity_bench.cli.main import main
 from curiosity_bench.experiment.catalogue import BUILT_IN, options
 from curiosity_bench.experiment.config import compose
+from curiosity_bench.experiment.identity import short_hash
 from curiosity_bench.experiment.plan import plan_run
 from curiosity_bench.sweeps.schedule import share_cores
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import Suite, read_suite
 from curiosity_bench.sweeps.sweep import parse_axes
+from curiosity_bench.sweeps.tuned import design_of
 
 
 @pytest.mark.parametrize(
@@ -93,6 +95,13 @@ def test_core_has_twelve_runs_a_seed_and_tunes_on_other_tasks():
         for tasks in (core.tasks, core.tuning.tasks)
     )
     assert not any(env in reported for env in tuned)
+
+
+def test_core_is_frozen():
+    # Other tasks, scales or seeds need a new version, and that outdates every tuning record.
+    core = read_suite("core")
+    reported = short_hash(core.model_dump_json(include={"seeds", "tasks"}, exclude_defaults=True))
+    assert (core.version, reported, design_of(core)) == (1, "7365b2930972", "b8d5337d443c")
 
 
 def calibration_runs():

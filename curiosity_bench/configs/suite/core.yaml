@@ -1,5 +1,5 @@
 about: Six tasks, each without and with noise, for one overall score.
-version: 0
+version: 1
 seeds: [10, 11, 12, 13, 14]
 tasks:
   mazes:
