@@ -37,7 +37,12 @@ for reward in ("icm", "rnd", "e3b"):
 ROWS["deir/ours"] = Row(f"{TASK} reward=deir")
 ROWS["deir/ours_at_their_settings"] = Row(f"{TASK} reward=deir {DEIRS_SETTINGS}")
 ROWS["deir/ours_at_their_sizes_too"] = Row(f"{TASK} reward=deir {DEIRS_SETTINGS} {DEIRS_SIZES}")
-COLOURS = {"ours": "C0", "ours_at_their_settings": "C1", "ours_at_their_sizes_too": "C2"}
+COLOURS = {
+    "ours": "C0",
+    "ours_at_their_settings": "C1",
+    "ours_at_their_sizes_too": "C2",
+    "authors_policy_layer_norm": "C4",
+}
 
 
 def curve_figures(path: Path, steps: str, returns: str) -> dict[str, float]:
