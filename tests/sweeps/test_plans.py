@@ -9,7 +9,9 @@ from curiosity_bench.experiment.catalogue import BUILT_IN, options
 from curiosity_bench.experiment.config import compose
 from curiosity_bench.experiment.identity import short_hash
 from curiosity_bench.experiment.plan import plan_run
+from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.sweeps.schedule import share_cores
+from curiosity_bench.sweeps.search_space import defaults_of, search_space
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import Suite, read_suite
 from curiosity_bench.sweeps.sweep import parse_axes
@@ -134,3 +136,14 @@ def test_cores_tuning_tasks_are_still_those_that_were_calibrated(name, tmp_path)
     task = read_suite("core").tuning.tasks[name].variants()[False]
     folder = plan_run(task | {"reward": "none", "seed": "101", "out": str(tmp_path)}).folder
     assert folder.name in {run["folder"] for run in calibration_runs()}
+
+
+@pytest.mark.parametrize("record", records_in([], "core"), ids=lambda record: record.reward)
+def test_our_records_are_whole_searches_of_todays_rewards(record):
+    core = read_suite("core")
+    assert record.design == design_of(core)
+    for task in core.tuning.tasks.values():
+        trials = record.families[task.family].trials
+        config = compose(task.variants()[False] | {"reward": record.reward})
+        assert len(trials) == 12
+        assert trials[0].settings == {key: defaults_of(config)[key] for key in search_space(config)}
