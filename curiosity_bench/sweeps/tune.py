@@ -29,7 +29,10 @@ _ROUND = 4  # trials of a family that run side by side; the first round is not g
 
 
 class _Family:
-    """The search for one family of observations. Its first trial is the reward's defaults."""
+    """The search for one family of observations.
+
+    Its first trial is the reward's defaults in its first task, since all its tasks share a setting.
+    """
 
     def __init__(self, name: str, suite: Suite, reward: Overrides) -> None:
         assert suite.tuning

@@ -142,8 +142,9 @@ def test_cores_tuning_tasks_are_still_those_that_were_calibrated(name, tmp_path)
 def test_our_records_are_whole_searches_of_todays_rewards(record):
     core = read_suite("core")
     assert record.design == design_of(core)
-    for task in core.tuning.tasks.values():
-        trials = record.families[task.family].trials
+    firsts = {task.family: task for task in reversed(core.tuning.tasks.values())}
+    for family, task in firsts.items():
+        trials = record.families[family].trials
         config = compose(task.variants()[False] | {"reward": record.reward})
         assert len(trials) == 12
         assert trials[0].settings == {key: defaults_of(config)[key] for key in search_space(config)}
