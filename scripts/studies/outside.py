@@ -42,6 +42,7 @@ COLOURS = {
     "ours_at_their_settings": "C1",
     "ours_at_their_sizes_too": "C2",
     "authors_policy_layer_norm": "C4",
+    "authors_all_layer_norm": "C3",
 }
 
 
