@@ -24,8 +24,7 @@ def main(
         return report(outcome)
     record, path = written
     for family, search in record.families.items():
-        scores = [trial.score for trial in search.trials]
-        best = max(score for score in scores if score is not None)
+        scores, best = [trial.score for trial in search.trials], search.best_score
         usual = "diverged" if scores[0] is None else f"scored {scores[0]:.2f}"
         print(f"{family}: the best of {len(scores)} scored {best:.2f}, and the defaults {usual}.")
         print("  " + " ".join(f"{key}={x}" for key, x in as_typed(search.best).items()))

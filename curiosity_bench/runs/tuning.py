@@ -32,6 +32,11 @@ class Search(BaseModel):
     trials: list[Trial]
     best: dict[str, Any]
 
+    @property
+    def best_score(self) -> float:
+        """Return the highest score of the trials that did not diverge."""
+        return max(trial.score for trial in self.trials if trial.score is not None)
+
 
 class Record(BaseModel):
     """A reward's searches by family. `code` and `design` tell when it is out of date."""

@@ -7,8 +7,7 @@ from curiosity_bench.runs.tuning import Search, records_in
 
 def cell(search: Search) -> str:
     """Return the score of the reward's defaults, which are the first trial, and the best score."""
-    usual = search.trials[0].score
-    best = max(trial.score for trial in search.trials if trial.score is not None)
+    usual, best = search.trials[0].score, search.best_score
     return f"{'diverged' if usual is None else format(usual, 'z.2f')}, {best:z.2f}"
 
 
