@@ -5,8 +5,10 @@ import json
 from dataclasses import asdict, replace
 
 from curiosity_bench.contracts import Provenance
-from curiosity_bench.experiment.build import Experiment
-from curiosity_bench.runs.settings import defining_settings
+from curiosity_bench.experiment.build import Experiment, class_of
+from curiosity_bench.experiment.plugins.settings import own_keys
+from curiosity_bench.runs.migrations import NEUTRAL_IN_ANY_MODULE
+from curiosity_bench.runs.settings import Config, defining_settings, plugin_groups, reward_parts
 from curiosity_bench.training.trainer import Trainer
 
 
@@ -31,10 +33,21 @@ def hash_under_first_readers(experiment: Experiment, parent: str | None) -> str 
     return _hash(experiment, parent, replace(experiment.provenance, facts=facts), 1)
 
 
+def _plugins_keys(config: Config) -> set[str]:
+    """Return the keys that plugins declare, so that a new setting of ours changes no such hash."""
+    parts = reward_parts(config)
+    groups = (group for group in plugin_groups(config) if not (parts and group == "reward"))
+    keys = {key for group in groups for key in own_keys(group, class_of(config, group))}
+    for label, alone in parts.items():
+        in_part = (key for key in _plugins_keys(alone) if key.startswith("reward."))
+        keys |= {key.replace(".", f".{label}.", 1) for key in in_part}
+    return keys.difference(NEUTRAL_IN_ANY_MODULE)
+
+
 def _hash(
     experiment: Experiment, parent: str | None, provenance: Provenance, env_revision: int
 ) -> str:
-    settings = defining_settings(experiment.config)
+    settings = defining_settings(experiment.config, _plugins_keys(experiment.config))
     if parent:
         settings["init_from"] = parent
     if experiment.agent.pretrained_sha256:

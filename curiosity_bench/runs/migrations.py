@@ -42,6 +42,9 @@ NEUTRAL = {
     "reward.splats.refinement.grow_until": None,
 }
 
+# Release 0.5.0 left these out of a plugin's hash too, even if they were the plugin's own.
+NEUTRAL_IN_ANY_MODULE = ("env.apples", "agent.read_goal", "env.indoors", "env.back_faces")
+
 UNLIMITED_SPLATS = {
     "reward.splats.slow_after": "null",
     "reward.splats.insertion.max_per_pixel": "0",

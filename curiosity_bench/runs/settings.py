@@ -1,6 +1,6 @@
 """A run's settings as plain dicts, and which of them define an experiment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from curiosity_bench.runs.migrations import NEUTRAL
@@ -59,15 +59,22 @@ def leaves(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield f"{prefix}{name}", value
 
 
-def defining_settings(config: Config) -> dict[str, Any]:
-    """Return the settings that tell one experiment from another, by dotted key."""
+def defining_settings(config: Config, own: Container[str] = ()) -> dict[str, Any]:
+    """Return the settings that tell one experiment from another, by dotted key.
+
+    Those in `own` are a plugin's, and count even where our setting of that name is neutral.
+    """
     declared = GYMNASIUM_OPTIONS if "_source_" in config["env"] else ()  # the names may be its own
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
         for key, value in leaves(config)
         if key not in NOT_HASHED
         and not key.endswith(CODE_KEYS)
-        and (key in declared or (key_when_alone(config, key), value) not in NEUTRAL.items())
+        and (
+            key in own
+            or key in declared
+            or (key_when_alone(config, key), value) not in NEUTRAL.items()
+        )
     }
 
 

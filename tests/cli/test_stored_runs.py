@@ -2,7 +2,7 @@
 
 `format_1` is from the first release, with the curve that version 0.5.0 gave its interrupted run in
 `format_1_resumed.csv`. `release_0.5.0` has each of two runs both interrupted and finished,
-and one that was interrupted in `room.glb`.
+one that was interrupted in `room.glb`, and a user's reward.
 """
 
 import csv
@@ -15,6 +15,9 @@ import torch
 
 from curiosity_bench import api
 from curiosity_bench.cli.main import main
+from curiosity_bench.experiment.plan import plan_run
+from curiosity_bench.experiment.plugins.settings import own_keys
+from curiosity_bench.rewards.rnd import Rnd
 from curiosity_bench.runs.records import read_config, read_result
 from curiosity_bench.runs.settings import leaves
 
@@ -123,6 +126,19 @@ def test_a_splat_run_is_found_by_a_command_that_never_named_todays_limits(tmp_pa
     assert main(command) == 0
     assert "keeps that version's reward.splats.slow_after=null" in capsys.readouterr().err
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_plugin_keeps_its_hash_when_a_new_setting_of_ours_has_the_name_of_its_own():
+    reward = f"{RELEASE / 'namesake.py'}:Namesake"
+    plan = plan_run({"env": "maze", "reward": reward, "budget": "smoke"})
+    assert plan.digest == "01cdb2c654f3"  # as release 0.5.0 named its folder
+
+
+def test_a_setting_that_a_plugin_inherits_from_us_is_not_its_own():
+    class Mine(Rnd):
+        def __init__(self, specs, seed, *, predictor_epochs=1, adam_epsilon=1e-8, **others): ...
+
+    assert own_keys("reward", Mine) == {"reward.adam_epsilon"}
 
 
 def test_stored_runs_rank(tmp_path):

@@ -45,7 +45,7 @@ class PluginSection:
         `overridden` holds the dotted keys that the user has set.
         """
         group, module, written = self.group, self.module, self.module.yaml or {}
-        section, declared = config[group], defaults(group, module)
+        section, declared = config[group], defaults(group, module.kind)
         if group == "env" and "defaults" not in written:
             for name in _GYMNASIUM_KEYS:
                 is_declared, is_set = f"env.{name}" in declared, f"env.{name}" in overridden

@@ -10,7 +10,6 @@ import gymnasium
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from curiosity_bench.errors import UsageError
-from curiosity_bench.experiment.plugins.loading import Plugin
 from curiosity_bench.runs.settings import leaves
 
 REQUIRED = "???"
@@ -31,9 +30,9 @@ def parameters(group: str, kind: type) -> list[inspect.Parameter]:
     return [p for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
 
-def defaults(group: str, module: Plugin) -> dict[str, Any]:
+def defaults(group: str, kind: type) -> dict[str, Any]:
     """Return the default of each setting by its dotted key, or `REQUIRED` if it has none."""
-    listed = parameters(group, module.kind)
+    listed = parameters(group, kind)
     is_one_class = [parameter.name for parameter in listed] == ["settings"]
     found: dict[str, Any] = {}
     for parameter in listed:
@@ -43,6 +42,12 @@ def defaults(group: str, module: Plugin) -> dict[str, Any]:
         if f"{group}.{reserved}" in found:
             raise UsageError(f"{group}.{reserved} is taken. Give your setting another name.")
     return found
+
+
+def own_keys(group: str, kind: type) -> set[str]:
+    """Return the keys of the settings that the class `kind` does not inherit from one of ours."""
+    ours = (base for base in kind.__mro__ if base.__module__.startswith("curiosity_bench."))
+    return defaults(group, kind).keys() - {key for base in ours for key in defaults(group, base)}
 
 
 def _defaults(key: str, annotation: Any, default: Any) -> Iterator[tuple[str, Any]]:
