@@ -25,8 +25,8 @@ def main(
     record, path = written
     for family, search in record.families.items():
         scores, best = [trial.score for trial in search.trials], search.best_score
-        usual = "diverged" if scores[0] is None else f"scored {scores[0]:.2f}"
-        print(f"{family}: the best of {len(scores)} scored {best:.2f}, and the defaults {usual}.")
+        usual = "diverged" if scores[0] is None else f"scored {scores[0]:z.2f}"
+        print(f"{family}: the best of {len(scores)} scored {best:z.2f}, and the defaults {usual}.")
         print("  " + " ".join(f"{key}={x}" for key, x in as_typed(search.best).items()))
     print(path)
     return 0

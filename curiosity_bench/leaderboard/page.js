@@ -44,6 +44,8 @@ function intervalOfDifference(first, second) {
 
 const pickers = [...document.querySelectorAll("#compare select")];
 
+const rounded = number => number.toFixed(2).replace("-0.00", "0.00");
+
 function compare() {
   const names = pickers.map(picker => picker.value), body = document.querySelector("#compare tbody");
   body.replaceChildren();
@@ -59,10 +61,10 @@ function compare() {
       return cell;
     };
     add(title, metric, "Method");
-    const ends = span ? `(${span[0].toFixed(2)} to ${span[1].toFixed(2)})` : "(one seed)";
-    add((a - b).toFixed(2), ends, "").dataset.number = a - b;
+    const ends = span ? `(${rounded(span[0])} to ${rounded(span[1])})` : "(one seed)";
+    add(rounded(a - b), ends, "").dataset.number = a - b;
     add(span?.[0] > 0 ? "first" : span?.[1] < 0 ? "second" : "unclear", "", "");
-    for (const score of [a, b]) add(score.toFixed(2), "", "");
+    for (const score of [a, b]) add(rounded(score), "", "");
   }
   if (!body.rows.length) {
     const text = "Choose two methods that ran in the same task.";

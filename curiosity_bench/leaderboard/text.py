@@ -83,7 +83,7 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value) else value
 
 
-def figure(value: float | None, interval: Interval | None = None, form: str = ".2f") -> Cell:
+def figure(value: float | None, interval: Interval | None = None, form: str = "z.2f") -> Cell:
     """Return the cell of a `value` and its `interval`, each written in `form`."""
     span = f"({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
     return Cell("") if value is None else Cell(f"{value:{form}}", value, span)
@@ -102,7 +102,7 @@ def columns(table: Table) -> dict[str, list[Cell]]:
             "Method": Cell(row.name),
             f"{table.metric} ({summary})": figure(row.iqm, row.interval),
             f"Normalised, {table.scale}": figure(row.normalised),
-            "Keeps": figure(row.kept, row.kept_interval, ".0%"),
+            "Keeps": figure(row.kept, row.kept_interval, "z.0%"),
             "Beats next": figure(row.beats_next, form=".0%"),
             "Seeds": Cell(f"{len(row.runs)}{missing}", len(row.runs)),
             "Steps": Cell(f"{row.result.steps:,}", row.result.steps),
@@ -170,7 +170,7 @@ def noise_columns(table_group: TableGroup) -> dict[str, list[Cell]]:
         if row is None:
             return Cell("not run")
         return Cell(
-            f"{row.iqm:.2f}" + (f" ({row.kept:.0%})" if row.kept is not None else ""), row.iqm
+            f"{row.iqm:z.2f}" + (f" ({row.kept:z.0%})" if row.kept is not None else ""), row.iqm
         )
 
     methods = table_group.methods()

@@ -39,6 +39,13 @@ def test_the_drone_is_normalised_from_random_to_frontier_only_when_both_ran(tmp_
     assert column(board_of(tmp_path), "normalised") == [1, 0.25, 0]
 
 
+def test_a_score_that_rounds_to_zero_has_no_sign(tmp_path):
+    write_runs(tmp_path, [-0.004, -0.002])
+    write_runs(tmp_path, [-0.001, -0.001], noise="pixel")
+    written = board_of(tmp_path).page.with_name("leaderboard.md").read_text()
+    assert "0.00 (0.00 to 0.00)" in written and "-0.00" not in written
+
+
 def test_the_share_kept_compares_a_method_with_itself(tmp_path):
     write_runs(tmp_path, [4, 4])
     write_runs(tmp_path, [1, 2], noise="pixel")
