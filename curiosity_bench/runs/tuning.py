@@ -31,6 +31,7 @@ class Search(BaseModel):
     envs: list[str]
     trials: list[Trial]
     best: dict[str, Any]
+    first_hashes: list[str] = []  # of the first trial's runs, which tell what code they had
 
     @property
     def best_score(self) -> float:

@@ -51,6 +51,7 @@ class _Family:
         self._envs = sorted({each["env"]["name"] for each in configs})
         self._asked: list[tuple[optuna.Trial, dict[str, Any], dict[Job, Task]]] = []
         self._trials: list[Trial] = []
+        self._first_hashes: list[str] = []
 
     def ask(self, count: int) -> Iterator[Job]:
         """Propose `count` more trials, and yield their runs."""
@@ -77,6 +78,8 @@ class _Family:
                     task.normalised(_score(outcome.by_job[job])) for job, task in jobs.items()
                 )
                 score = fmean(scores)
+                if not trial.number:
+                    self._first_hashes = [read_result(outcome.by_job[job])["hash"] for job in jobs]
             # Told of a failure, the sampler would not learn to keep away.
             self._study.tell(trial, -1.0 if score is None else score)
             self._trials.append(Trial(settings=settings, score=score))
@@ -88,7 +91,12 @@ class _Family:
         if not finished:
             raise UsageError("every trial diverged. Check the reward with `check` and `run`.")
         best = max(finished, key=lambda trial: trial.score or 0.0)
-        return Search(envs=self._envs, trials=self._trials, best=best.settings)
+        return Search(
+            envs=self._envs,
+            trials=self._trials,
+            best=best.settings,
+            first_hashes=self._first_hashes,
+        )
 
 
 def _rounded(value: Any) -> Any:

@@ -15,7 +15,7 @@ from curiosity_bench.sweeps.search_space import defaults_of, search_space
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import Suite, read_suite
 from curiosity_bench.sweeps.sweep import parse_axes
-from curiosity_bench.sweeps.tuned import design_of
+from curiosity_bench.sweeps.tuned import as_typed, design_of
 
 
 @pytest.mark.parametrize(
@@ -148,3 +148,17 @@ def test_our_records_are_whole_searches_of_todays_rewards(record):
         config = compose(task.variants()[False] | {"reward": record.reward})
         assert len(trials) == 12
         assert trials[0].settings == {key: defaults_of(config)[key] for key in search_space(config)}
+
+
+@pytest.mark.parametrize("record", records_in([], "core"), ids=lambda record: record.reward)
+def test_todays_code_would_make_the_runs_that_our_records_began_with(record):
+    """A hash covers every default and revision. If this fails, tune the reward again."""
+    core = read_suite("core")
+    for family, search in record.families.items():
+        tried = core.shared() | {"reward": record.reward} | as_typed(search.trials[0].settings)
+        tasks = (task for task in core.tuning.tasks.values() if task.family == family)
+        variants = [variant for task in tasks for variant in task.variants().values()]
+        pairs = list(zip(variants, search.first_hashes, strict=True))
+        # A change to a task outdates every record, so one of them checks all the tasks.
+        for variant, recorded in pairs if record.reward == "icm" else pairs[:1]:
+            assert plan_run(variant | tried).digest == recorded

@@ -88,6 +88,8 @@ def test_tuning_resumes_and_the_suite_takes_its_best(capsys):
         **{"reward.stream.scaling": "centred", "reward.stream.gain": 0.1},
         **{"reward.stream.episodic": True, "reward.favourite": 0, "reward.size": 1.0},
     }
+    defaults = (x for x in results() if "reward.size=1.0" in x["command"])
+    assert search["first_hashes"] == [x["hash"] for x in defaults]
     scores = [trial["score"] for trial in search["trials"]]
     assert sorted(scores) == pytest.approx(
         sorted((x["metrics"]["success"] - 0.25) / 0.75 for x in results())
