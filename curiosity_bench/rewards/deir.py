@@ -2,12 +2,14 @@
 has happened since the one most like it, so that the agent's last action must be the cause."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from curiosity_bench.contracts import ANY_ACTIONS, OBSERVATION, Reward, Rollout, Specs
+from curiosity_bench.nn.batch_norm import add_batch_norm, batch_normed, batch_statistics
 from curiosity_bench.nn.encoders import Embedder, mlp
 from curiosity_bench.nn.gru import EpisodeGRU
 from curiosity_bench.rewards.episodic import empty_memory, recall
@@ -22,12 +24,13 @@ _EPSILON = 1e-6
 @dataclass(frozen=True, kw_only=True)
 class DeirSettings(PredictionSettings):
     """These settings add the GRU's size, the steps of an episode that are remembered, the size of
-    the queue of fake observations, and the passes over each rollout."""
+    the queue of fake observations, the passes over each rollout, and the kind of normalisation."""
 
     memory: Count
     capacity: Count
     queue: Count
     epochs: Count
+    discriminator_norm: Literal["layer", "batch"] = "layer"
 
 
 def novelty_ratios(queries: Tensor, entries: Tensor, split: int) -> Tensor:
@@ -53,15 +56,19 @@ class Deir(Reward):
     action_kinds = ANY_ACTIONS
     novelty = "episodic"
     runs_on_cuda = True
-    search_space = {"epochs": [1, 2, 4]}  # noqa: RUF012
+    search_space = {"epochs": [1, 2, 4], "discriminator_norm": ["layer", "batch"]}  # noqa: RUF012
 
     def __init__(self, specs: Specs, seed: int, settings: DeirSettings) -> None:
         super().__init__(specs, seed)
         self._settings, space = settings, specs.channels[OBSERVATION]
         size = settings.encoder.embedding
-        self.encoder = nn.Sequential(Embedder(space, settings.encoder), nn.LayerNorm(size))
+        embedder = Embedder(space, settings.encoder)
+        self.encoder = nn.Sequential(embedder, nn.LayerNorm(size))
         self.gru = EpisodeGRU(size, settings.memory)
         self.discriminator = mlp(2 * settings.memory + specs.codec.size, *settings.predictor, 1)
+        if settings.discriminator_norm == "batch":
+            add_batch_norm(embedder)
+            self.encoder[1], self.discriminator = nn.ReLU(), batch_normed(self.discriminator)
         self.fakes = Queue(settings.queue, observations=blank(space))
         self.usual = self.running_moments(decay=0.9)
         self.adam = self.optimiser(
@@ -75,6 +82,7 @@ class Deir(Reward):
 
     def score(self, rollout: Rollout, state: State) -> tuple[Tensor, State]:
         """Return the rewards [T, N], and the next memory and GRU state."""
+        self.eval()  # or batch norm would let one step's reward depend on other steps
         before = self.encoder(rollout.observations[OBSERVATION])
         after = self.encoder(rollout.next_observations[OBSERVATION])
         hidden = self.gru(before, rollout.episode_starts, state["hidden"])
@@ -98,10 +106,11 @@ class Deir(Reward):
         self.usual.update(rewards)
         self.fakes.add(is_novel, observations=rollout.next_observations[OBSERVATION].flatten(0, 1))
         logs = []
-        for _ in range(self._settings.epochs):
-            for envs, part in minibatches(rollout, self._settings.minibatches):
-                logs.append(self._judged(part, state["hidden"][envs]))
-                self.adam.step(logs[-1]["discriminator_loss"])
+        with batch_statistics(self):
+            for _ in range(self._settings.epochs):
+                for envs, part in minibatches(rollout, self._settings.minibatches):
+                    logs.append(self._judged(part, state["hidden"][envs]))
+                    self.adam.step(logs[-1]["discriminator_loss"])
         return mean_of_each(logs)
 
     def _judged(self, rollout: Rollout, first_hidden: Tensor) -> dict[str, Tensor]:
@@ -109,10 +118,14 @@ class Deir(Reward):
         real = rollout.next_observations[OBSERVATION].flatten(0, 1)  # [B, ...]
         (fake,) = self.fakes.draw(len(real))
         is_fake = (fake != real).flatten(1).any(1).float()  # a draw may equal the real one
-        before = self.encoder(rollout.observations[OBSERVATION])
+        # All in one batch, so that batch norm treats them alike and never meets a batch of one.
+        codes = self.encoder(
+            torch.cat([rollout.observations[OBSERVATION].flatten(0, 1), real, fake])
+        )
+        before = codes[: len(real)].unflatten(0, rollout.episode_starts.shape)
         hidden = self.gru(before, rollout.episode_starts, first_hidden).flatten(0, 1).repeat(2, 1)
         goes_on = torch.zeros(1, len(hidden), dtype=torch.bool)
-        after = self.gru(self.encoder(torch.cat([real, fake]))[None], goes_on, hidden)[0]
+        after = self.gru(codes[None, len(real) :], goes_on, hidden)[0]
         actions = self.specs.codec.encode(rollout.actions).flatten(0, 1).repeat(2, 1)
         of_real, of_fake = self.discriminator(torch.cat([hidden, after, actions], -1)).view(2, -1)
 

@@ -32,6 +32,7 @@ NEUTRAL = {
     "env.convolve": False,
     "reward.adam_epsilon": 1e-8,
     "reward.clip_pixels": False,
+    "reward.discriminator_norm": "layer",
     "reward.pays_for": "model_error",
     "reward.predictor_epochs": 1,
     "reward.target_copy_rollouts": 0,
@@ -69,7 +70,11 @@ _MINIGRID_PPO = {
     "train.entropy.floor": "0.02",
 }
 
-_MENDED = {"ama": ("clip_pixels", "false"), "emi": ("pays_for", "model_error")}
+_MENDED = {
+    "ama": ("clip_pixels", "false"),
+    "deir": ("discriminator_norm", "layer"),
+    "emi": ("pays_for", "model_error"),
+}
 
 _LEARNED = ("gru", "episodic", "window", "lstm", "reactive")
 

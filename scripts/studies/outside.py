@@ -36,11 +36,18 @@ for reward in ("icm", "rnd", "e3b"):
     ROWS[f"{reward}/rlexplore"] = Row(f"{RLEXPLORE} reward.method={reward.upper()}")
 ROWS["deir/ours"] = Row(f"{TASK} reward=deir")
 ROWS["deir/ours_at_their_settings"] = Row(f"{TASK} reward=deir {DEIRS_SETTINGS}")
-ROWS["deir/ours_at_their_sizes_too"] = Row(f"{TASK} reward=deir {DEIRS_SETTINGS} {DEIRS_SIZES}")
+LAYER_NORM = f"{TASK} reward=deir reward.discriminator_norm=layer"
+ROWS["deir/ours_layer_norm"] = Row(LAYER_NORM)
+ROWS["deir/ours_layer_norm_at_their_settings"] = Row(f"{LAYER_NORM} {DEIRS_SETTINGS}")
+ROWS["deir/ours_layer_norm_at_their_sizes_too"] = Row(
+    f"{LAYER_NORM} {DEIRS_SETTINGS} {DEIRS_SIZES}"
+)
 COLOURS = {
     "ours": "C0",
     "ours_at_their_settings": "C1",
-    "ours_at_their_sizes_too": "C2",
+    "ours_layer_norm": "C9",
+    "ours_layer_norm_at_their_settings": "C8",
+    "ours_layer_norm_at_their_sizes_too": "C2",
     "authors_policy_layer_norm": "C4",
     "authors_all_layer_norm": "C3",
 }
@@ -72,7 +79,7 @@ def curves_of(seeds: list[dict]) -> dict[int, list[float]]:
 
 def draw(runs: dict[str, list[dict]], path: Path) -> None:
     rewards = list(dict.fromkeys(name.partition("/")[0] for name in runs))
-    figure = Figure(figsize=(2.6 * len(rewards), 3.5), layout="constrained")
+    figure = Figure(figsize=(3 * len(rewards), 2.6))
     panels = figure.subplots(1, len(rewards), sharex=True, sharey=True, squeeze=False)[0]
     for axes, reward in zip(panels, rewards, strict=True):
         names = [name for name in runs if name.startswith(f"{reward}/")]
@@ -87,7 +94,7 @@ def draw(runs: dict[str, list[dict]], path: Path) -> None:
         axes.legend(fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(0, -0.25))
     panels[0].set(ylabel="Return in training", ylim=(-0.03, 1.03))
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)
+    figure.savefig(path, dpi=90, bbox_inches="tight")
 
 
 def print_tables(runs: dict[str, list[dict]]) -> None:

@@ -218,9 +218,10 @@ def test_recall_equals_a_list_for_each_episode(capacity):
             lists[env].append(here)
 
 
-def test_a_run_from_before_ama_and_emi_were_mended_keeps_their_old_forms():
-    stored = compose(parse_overrides(["env=maze", "reward=ama+emi"]))
+def test_a_run_from_before_ama_deir_and_emi_were_mended_keeps_their_old_forms():
+    stored = compose(parse_overrides(["env=maze", "reward=ama+deir+emi"]))
     assert former_defaults(stored) == {}
     del stored["reward"]["ama"]["clip_pixels"], stored["reward"]["emi"]["pays_for"]
-    again = compose({"env": "maze", "reward": "ama+emi"} | former_defaults(stored))
+    del stored["reward"]["deir"]["discriminator_norm"]
+    again = compose({"env": "maze", "reward": "ama+deir+emi"} | former_defaults(stored))
     assert defining_settings(again) == defining_settings(stored)

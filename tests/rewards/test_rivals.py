@@ -95,8 +95,9 @@ def test_deirs_ratio_worked_by_hand():
     assert novelty_ratios(query, entries, 2)[0, 0].tolist() == pytest.approx([25 / 2, 0], abs=1e-5)
 
 
-def test_deir_learns_to_tell_real_steps_and_pays_only_for_what_is_new_to_the_episode():
-    reward = build("deir")
+@pytest.mark.parametrize("norm", ["layer", "batch"])
+def test_deir_learns_to_tell_real_steps_and_pays_only_for_what_is_new_to_the_episode(norm):
+    reward = build("deir", f"reward.discriminator_norm={norm}")
     assert teach(reward, round_the_ring, 1)["accuracy"] < 0.7
     assert teach(reward, round_the_ring, 150)["accuracy"] > 0.9
     episode = walk(0, 1, 2, 1, 0)
@@ -104,6 +105,21 @@ def test_deir_learns_to_tell_real_steps_and_pays_only_for_what_is_new_to_the_epi
         first, state = reward.score(episode, reward.initial_state(1))
         torch.testing.assert_close(reward.score(episode, state)[0], first)
     assert first[2:].max() < 1e-4 < 0.1 < first[:2].min()
+
+
+def test_deirs_batch_norm_learns_from_batches_and_yet_scores_each_step_alone():
+    built = experiment("env=minigrid", "reward=deir", "reward.discriminator_norm=batch")
+    reward, rollout = built.reward, collect(built, 6).rollout
+    state = reward.initial_state(rollout.actions.shape[1])
+    reward.update(rollout, state)
+    means = {k: x.clone() for k, x in reward.named_buffers() if k.endswith("running_mean")}
+    layers = [x for x in reward.modules() if isinstance(x, torch.nn.ReLU)]
+    assert len(means) == 1 + len(layers)  # the input's too
+    assert all(mean.any() for mean in means.values())
+    with torch.no_grad():
+        whole = reward.train().score(rollout, state)[0]
+        torch.testing.assert_close(reward.score(part_of(rollout, slice(2)), state)[0], whole[:2])
+    assert all(torch.equal(reward.get_buffer(name), mean) for name, mean in means.items())
 
 
 def test_the_quasimetric_worked_by_hand():

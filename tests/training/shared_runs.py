@@ -15,7 +15,7 @@ from curiosity_bench.training.trainer import Trainer
 from tests.helpers import experiment
 
 SHORT = "env=maze env.episode_steps=11 budget=smoke train.steps=512 eval.video_steps=2"
-REWARDS = "byol_hindsight", "count", "ngu", "re3"
+REWARDS = "byol_hindsight", "count", "deir", "ngu", "re3"
 seen = {"trainer": None, "stop_at": None}
 
 
