@@ -18,6 +18,7 @@ from curiosity_bench.cli.main import main
 from curiosity_bench.experiment.plan import plan_run
 from curiosity_bench.experiment.plugins.settings import own_keys
 from curiosity_bench.rewards.rnd import Rnd
+from curiosity_bench.runs.migrations import NEUTRAL
 from curiosity_bench.runs.records import read_config, read_result
 from curiosity_bench.runs.settings import leaves
 
@@ -132,6 +133,13 @@ def test_a_plugin_keeps_its_hash_when_a_new_setting_of_ours_has_the_name_of_its_
     reward = f"{RELEASE / 'namesake.py'}:Namesake"
     plan = plan_run({"env": "maze", "reward": reward, "budget": "smoke"})
     assert plan.digest == "01cdb2c654f3"  # as release 0.5.0 named its folder
+
+
+def test_a_plugins_hash_as_a_part_outlives_a_new_setting_of_that_name_too(monkeypatch):
+    arguments = {"env": "maze", "reward": f"{RELEASE / 'namesake.py'}:Namesake+count"}
+    today = plan_run(arguments).digest
+    monkeypatch.delitem(NEUTRAL, "reward.adam_epsilon")
+    assert plan_run(arguments).digest == today
 
 
 def test_a_setting_that_a_plugin_inherits_from_us_is_not_its_own():
