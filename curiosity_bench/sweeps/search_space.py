@@ -1,6 +1,6 @@
 """The settings that `tune` searches: the same few for every reward, and those that it declares."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -38,6 +38,17 @@ def search_space(config: Config, fixed: Container[str] = ()) -> dict[str, BaseDi
     if unknown := [key for key in space if key not in defaults]:
         raise UsageError(f"`search_space` names {unknown[0]}, which is not a setting.")
     return {k: _distribution(k, x, defaults[k]) for k, x in space.items() if k not in fixed}
+
+
+def untried_choices(
+    space: Mapping[str, BaseDistribution], trials: Sequence[Mapping[str, Any]]
+) -> dict[str, list[Any]]:
+    """Return, for each key that has a list of choices, those that none of `trials` took."""
+    return {
+        key: [x for x in values.choices if all(trial[key] != x for trial in trials)]
+        for key, values in space.items()
+        if isinstance(values, CategoricalDistribution)
+    }
 
 
 def _is_positive(value: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 import optuna
+from optuna.distributions import BaseDistribution, FloatDistribution
 
 from curiosity_bench.errors import UsageError, cannot_write
 from curiosity_bench.experiment.config import compose
@@ -19,13 +20,15 @@ from curiosity_bench.runs.settings import Overrides
 from curiosity_bench.runs.tuning import TUNING, Record, Search, Trial, write_record
 from curiosity_bench.sweeps.jobs import Job, Launch, Outcome
 from curiosity_bench.sweeps.schedule import carry_out
-from curiosity_bench.sweeps.search_space import defaults_of, search_space
+from curiosity_bench.sweeps.search_space import defaults_of, search_space, untried_choices
 from curiosity_bench.sweeps.suite_file import Suite, Task, read_suite, settings_in
 from curiosity_bench.sweeps.sweep import apart
 from curiosity_bench.sweeps.tuned import as_typed, design_of
 
 MAX_TRIALS = 1000
 _ROUND = 4  # trials of a family that run side by side; the first round is not guided
+# Every choice is tried within this many trials. It is fixed, so a longer search extends a shorter.
+_COVERED_BY = 12
 
 
 class _Family:
@@ -56,8 +59,11 @@ class _Family:
     def ask(self, count: int) -> Iterator[Job]:
         """Propose `count` more trials, and yield their runs."""
         for _ in range(count):
-            trial = self._study.ask(self._space)
-            tried = {key: _rounded(x) if trial.number else x for key, x in trial.params.items()}
+            trial = self._propose()
+            tried = {
+                key: _rounded(x, self._space[key]) if trial.number else x
+                for key, x in trial.params.items()
+            }
             jobs = {
                 Job(
                     self._shared | variant | self._reward | as_typed(tried) | {"seed": str(n)}
@@ -68,6 +74,25 @@ class _Family:
             }
             self._asked.append((trial, self._fixed | tried, jobs))
             yield from jobs
+
+    def _propose(self) -> optuna.Trial:
+        """Return the sampler's next trial, changed to take any choice that can wait no longer.
+
+        Left alone, TPE can miss a choice altogether. A list too long to cover is left to it.
+        """
+        earlier = [each.settings for each in self._trials] + [each for _, each, _ in self._asked]
+        trial, left = self._study.ask(self._space), _COVERED_BY - len(earlier)
+        overdue = {
+            key: choices[0]
+            for key, choices in untried_choices(self._space, earlier).items()
+            if 0 < len(choices) == left and trial.params[key] not in choices
+        }
+        if not overdue:
+            return trial
+        # A trial cannot be edited, so it is withdrawn. The sampler ignores those that failed.
+        self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        self._study.enqueue_trial(trial.params | overdue)
+        return self._study.ask(self._space)
 
     def tell(self, outcome: Outcome) -> None:
         """Score the trials that were asked for. One that diverged counts, and cannot be best."""
@@ -99,8 +124,8 @@ class _Family:
         )
 
 
-def _rounded(value: Any) -> Any:
-    return float(f"{value:.3g}") if isinstance(value, float) else value
+def _rounded(value: Any, values: BaseDistribution) -> Any:
+    return float(f"{value:.3g}") if isinstance(values, FloatDistribution) else value
 
 
 def _score(folder: Path) -> float:

@@ -11,7 +11,7 @@ from curiosity_bench.experiment.identity import short_hash
 from curiosity_bench.experiment.plan import plan_run
 from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.sweeps.schedule import share_cores
-from curiosity_bench.sweeps.search_space import defaults_of, search_space
+from curiosity_bench.sweeps.search_space import defaults_of, search_space, untried_choices
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import Suite, read_suite
 from curiosity_bench.sweeps.sweep import parse_axes
@@ -148,6 +148,8 @@ def test_our_records_are_whole_searches_of_todays_rewards(record):
         config = compose(task.variants()[False] | {"reward": record.reward})
         assert len(trials) == 12
         assert trials[0].settings == {key: defaults_of(config)[key] for key in search_space(config)}
+        untried = untried_choices(search_space(config), [trial.settings for trial in trials])
+        assert not any(untried.values()), (family, untried)
 
 
 @pytest.mark.parametrize("record", records_in([], "core"), ids=lambda record: record.reward)

@@ -108,6 +108,30 @@ def test_tuning_resumes_and_the_suite_takes_its_best(capsys):
     assert "runs untuned" in capsys.readouterr().err
 
 
+def test_twelve_trials_take_every_choice_and_more_trials_extend_them(monkeypatch):
+    # A stand-in for training pays the defaults' choices alone, which keeps the sampler on them.
+    def paying_defaults(request):
+        tried = request["overrides"]
+        score = (tried["reward.size"] == "1.0") + (tried["reward.stream.episodic"] == "true")
+        return {"folder": str(score)}
+
+    def read(folder):
+        return {"hash": "", "primary_metric": "x", "metrics": {"x": int(folder.name)}}
+
+    monkeypatch.setattr(worker, "carry_out", paying_defaults)
+    monkeypatch.setattr("curiosity_bench.sweeps.tune.read_result", read)
+    sizes = [1.0, *(n + 0.0625 for n in range(1, 9))]
+    Path("mine.py").write_text(MINE.replace("(0.1, 10.0)", str(sizes)))
+    assert tune(trials=12) == 0
+    trials = record()["families"]["vector"]["trials"]
+    taken = {key: {x["settings"][key] for x in trials} for key in trials[0]["settings"]}
+    assert taken["reward.size"] == set(sizes)
+    assert taken["reward.stream.scaling"] == {"centred", "prioritised", "deviation", "return"}
+    assert taken["reward.stream.episodic"] == {True, False}
+    assert tune(trials=14) == 0
+    assert record()["families"]["vector"]["trials"][:12] == trials
+
+
 def test_a_setting_that_is_given_is_not_searched():
     assert tune("reward.size=3") == 0
     trials = record()["families"]["vector"]["trials"]
