@@ -1,30 +1,36 @@
 """Run what a suite still lacks, keep what a leaderboard reads of it, and rebuild `leaderboard/`.
 
-With no suite it only keeps the runs that have finished in `--out`, and rebuilds.
+With no suite it only keeps the runs that have finished in `--out`, and rebuilds. `core` is long,
+so `--rows` publishes it a few rows at a time.
 """
 
 import argparse
 import shlex
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
+from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.curves import POINTS, binned, curve_metrics
 from curiosity_bench.leaderboard.publish import Leaderboard, publish
 from curiosity_bench.leaderboard.published import bundle, published_runs
 from curiosity_bench.runs.folder import CURVE, RESULT
 from curiosity_bench.runs.records import read_config, read_result, write_config, write_result
+from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.runtime.files import write_csv
 from curiosity_bench.sweeps.core import core_entries
-from curiosity_bench.sweeps.jobs import Launch
+from curiosity_bench.sweeps.jobs import Job, Launch
 from curiosity_bench.sweeps.schedule import carry_out, report
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import read_suite
+from curiosity_bench.sweeps.tasks import CONTROL, plan_tasks
 
 LEADERBOARD = Path(__file__).parents[1] / "leaderboard"
 SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "transfer", "minigrid"
+NO_VIDEO = {"eval.video_steps": ["0"]}
 LINKS = {
     "Findings and caveats": "../docs/findings.md",
     "What the published runs lack": "../docs/leaderboard.md#published-scores",
@@ -32,9 +38,23 @@ LINKS = {
 }
 
 
+def core_rows() -> dict[str, list[Job]]:
+    """Return the jobs of each row of `core`, with the settings that our tuning records give it."""
+    suite, rows = read_suite("core"), defaultdict(list)
+    shared = {"seed": list(map(str, suite.seeds))} | NO_VIDEO
+    for job, entry in plan_tasks(suite, {}, shared, records_in([], "core"), fresh=True):
+        # That control is another reward in each task, so no leaderboard can make one row of it.
+        if entry.method != CONTROL:
+            rows[entry.method].append(job)
+    return dict(rows)
+
+
 def rebuild(out: Path) -> Leaderboard:
     title, results = "Which curiosity reward really explores?", [LEADERBOARD / "results"]
-    return publish(results, out, title=title, links=LINKS, entries=core_entries)
+    ranked = {standing.method for standing in gather(results, entries=core_entries).standings}
+    absent = ", ".join(row for row in core_rows() if row not in ranked)
+    caveat = absent and f"This ranking is not complete. These have no published score: {absent}."
+    return publish(results, out, title=title, links=LINKS, caveat=caveat, entries=core_entries)
 
 
 def as_if_in_runs(command: str, parent: str) -> str:
@@ -82,14 +102,21 @@ def keep(out: Path, dropped: list[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=SUITES)
+    parser.add_argument("suite", nargs="?", choices=["core", *SUITES])
+    parser.add_argument("--rows", nargs="+", choices=list(core_rows()), help="of core")
     parser.add_argument("--out", type=Path, default="runs/published", help="for nothing else")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--drop", nargs="+", default=[], help="names of runs, such as 'maze-ama-*'")
     options, status = parser.parse_args(), 0
+    if options.rows and options.suite != "core":
+        parser.error("--rows is only for core")
     keep(options.out, options.drop)
     if options.suite:
-        jobs = plan(read_suite(options.suite), {"eval.video_steps": ["0"]})
+        if options.suite == "core":
+            rows = core_rows()
+            jobs = [job for name in dict.fromkeys(options.rows or rows) for job in rows[name]]
+        else:
+            jobs = plan(read_suite(options.suite), NO_VIDEO)
         launch = Launch(options.workers)
         status = report(carry_out(jobs, options.out, launch, "1", published_runs()))
         keep(options.out, [])

@@ -26,10 +26,12 @@ _MEDIA = {MAP: "image/png", VIDEO: "video/mp4"}
 _HERE = Path(__file__).parent
 
 
-def page(title: str, board: Board, media_bytes: int, links: Mapping[str, str]) -> str:
+def page(
+    title: str, board: Board, media_bytes: int, links: Mapping[str, str], caveat: str = ""
+) -> str:
     """Return the HTML page of `board`, with `links` as addresses by their text.
 
-    Embedded maps and videos take at most `media_bytes`.
+    Embedded maps and videos take at most `media_bytes`. A `caveat` heads the overall ranking.
     """
     # The broadest comparisons come first.
     table_groups = sorted(board.table_groups, key=lambda x: -sum(len(t.rows) for t in x.tables))
@@ -45,6 +47,7 @@ def page(title: str, board: Board, media_bytes: int, links: Mapping[str, str]) -
         notes=board.notes,
         standings=board.standings,
         links=links,
+        caveat=caveat,
         media=media,
         omitted=omitted,
         glossary=read_yaml(_HERE / "glossary.yaml"),

@@ -56,12 +56,13 @@ def publish(
     title: str = "Leaderboard",
     media_mb: float = 20,
     links: Mapping[str, str] | None = None,
+    caveat: str = "",
     **options: Any,
 ) -> Leaderboard:
     """Rank the runs under `roots`, and write the CSVs, the Markdown and the page to `out`.
 
-    `media_mb` bounds the page's maps and videos, and `links` gives it addresses by their text. The
-    `options` are those of `gather`.
+    `media_mb` bounds the page's maps and videos, and `links` gives it addresses by their text. A
+    `caveat` stands above the overall ranking. The `options` are those of `gather`.
     """
     if not 0 <= media_mb <= 1000:
         raise UsageError("--media-mb must be from 0 to 1000.")
@@ -72,8 +73,9 @@ def publish(
         out.mkdir(parents=True, exist_ok=True)
         with FileLock(out / ".lock"):  # two processes may finish one suite together
             write_csv(out / "leaderboard.csv", flat)
-            write_text(out / "leaderboard.md", text.markdown(title, board))
-            write_text(out / "index.html", page(title, board, int(media_mb * 1e6), links or {}))
+            write_text(out / "leaderboard.md", text.markdown(title, board, caveat))
+            html = page(title, board, int(media_mb * 1e6), links or {}, caveat)
+            write_text(out / "index.html", html)
             if overall:
                 write_csv(out / "overall.csv", overall)
             else:

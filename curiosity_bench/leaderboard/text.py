@@ -148,6 +148,8 @@ def overall_columns(standings: Sequence[Standing]) -> dict[str, list[Cell]]:
 
     def cells(rank: Cell, standing: Standing) -> dict[str, Cell]:
         fields = overall_fields(standing)
+        marks = dict.fromkeys(mark for row in standing.rows for mark in row.marks)
+        notes = (mark for mark in marks if not mark.startswith("tuned in"))  # that has a column
         return {
             "Rank": rank,
             "Method": Cell(standing.method),
@@ -157,6 +159,7 @@ def overall_columns(standings: Sequence[Standing]) -> dict[str, list[Cell]]:
             "Seeds": Cell(str(fields["seeds"]), fields["seeds"]),
             "Tuning trials": Cell(str(fields["trials"]), fields["trials"]),
             "Privileged": Cell(fields["privileged"].replace(" ", ", ")),
+            "Notes": Cell(", ".join(notes)),
         }
 
     ranks = _ranks([x.overall.value if x.rows[0].is_ranked else None for x in standings])
@@ -196,12 +199,13 @@ def _markdown_table(table: dict[str, list[Cell]]) -> str:
     return "\n".join([header, "|---" * len(table) + "|", *body])
 
 
-def markdown(title: str, board: Board) -> str:
-    """Return the whole `board` as Markdown."""
+def markdown(title: str, board: Board, caveat: str = "") -> str:
+    """Return the whole `board` as Markdown, with any `caveat` above the overall ranking."""
     table_groups, standings, notes = board
     parts = [f"# {_escaped(title)}", METHOD]
     if standings:
-        parts += ["## Overall", OVERALL, _markdown_table(overall_columns(standings))]
+        about = _escaped(caveat) + "\n\n" + OVERALL if caveat else OVERALL
+        parts += ["## Overall", about, _markdown_table(overall_columns(standings))]
     for table_group in table_groups:
         parts.append(f"## {_escaped(table_group.title)}")
         if len(table_group.tables) > 1:
