@@ -110,7 +110,9 @@ if __name__ == "__main__":
     options, status = parser.parse_args(), 0
     if options.rows and options.suite != "core":
         parser.error("--rows is only for core")
-    keep(options.out, options.drop)
+    # Keeping runs edits the checkout, and the runs that follow would record it as dirty.
+    if options.drop or not options.suite:
+        keep(options.out, options.drop)
     if options.suite:
         if options.suite == "core":
             rows = core_rows()

@@ -4,10 +4,13 @@ import functools
 
 from tables import print_table, with_range
 
-from curiosity_bench.leaderboard.board import gather
+from curiosity_bench.leaderboard.board import Board, gather
 from curiosity_bench.leaderboard.published import published_runs
 from curiosity_bench.leaderboard.rows import Row
 from curiosity_bench.leaderboard.statistics import interval, iqm
+from curiosity_bench.runs.about import about
+from curiosity_bench.sweeps.core import core_entries
+from curiosity_bench.sweeps.suite_file import read_suite
 
 DEPTH = "depth and pose, in training"
 DRONES = {
@@ -27,8 +30,14 @@ MAZE_REWARDS = "pseudocounts", "byol_explore", "icm", "ama", "byol_hindsight", "
 
 
 @functools.cache
+def board() -> Board:
+    return gather([published_runs()], entries=core_entries)
+
+
 def published() -> list[Row]:
-    return [row for _, row in gather([published_runs()]).ranked]
+    """Return the rows of every suite but `core`, whose drone rows have the same names as others."""
+    core = {row for standing in board().standings for row in standing.rows}
+    return [row for _, row in board().ranked if row not in core]
 
 
 def figure(env: str, name: str, metric: str, noise: str = "none", digits: int = 1) -> str:
@@ -143,8 +152,31 @@ def print_persistences_claims() -> None:
     print_table(["Claim", "The paper's", "Ours", "Verdict"], rows)
 
 
+def print_overall() -> None:
+    rows = []
+    for standing in board().standings:
+        runs = about("reward", standing.rows[0].result.reward).design_runs
+        name = f"`{standing.method}`" + (f", ours, designed in {runs} runs" if runs else "")
+        read = dict.fromkeys(name for row in standing.rows for name in row.privileged)
+        scores = filter(None, (standing.overall, standing.noise_free, standing.noisy))
+        cells = [with_range(score.value, *score.interval, 2) for score in scores]
+        rows.append([name, *cells, ", ".join(read)])
+    print_table(["Method", "Overall", "Without noise", "With noise", "Training also reads"], rows)
+
+
+def print_core_tasks() -> None:
+    tasks, rows = read_suite("core").tasks, []
+    for standing in board().standings:
+        cells = [with_range(float(iqm(x)), min(x), max(x), 2) for x in standing.scores]
+        rows += [[f"`{standing.method}`", *cells[: len(tasks)]]]
+        rows += [["With noise", *cells[len(tasks) :]]]
+    print_table(["", *(f"`{task}`" for task in tasks)], rows)
+
+
 if __name__ == "__main__":
     print_drones()
     print_maze()
     print_hindsights_claims()
     print_persistences_claims()
+    print_overall()
+    print_core_tasks()

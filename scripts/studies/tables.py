@@ -94,8 +94,8 @@ def spread(rows: list[dict], key: str, digits: int = 2) -> str:
 
 def with_range(middle: float, low: float, high: float, digits: int) -> str:
     """Return a figure with its range, which is left out if its ends look alike."""
-    texts = [f"{x:.{digits}f}".replace("-", "−") for x in (middle, low, high)]
-    dash = " to " if low < 0 else "–"
+    texts = [f"{x:z.{digits}f}".replace("-", "−") for x in (middle, low, high)]
+    dash = " to " if texts[1].startswith("−") else "–"
     return texts[0] if texts[1] == texts[2] else f"{texts[0]} ({texts[1]}{dash}{texts[2]})"
 
 

@@ -1,5 +1,6 @@
 """If one of these fails, publish again: docs/leaderboard.md has the command."""
 
+import csv
 import html
 import re
 import runpy
@@ -28,13 +29,14 @@ LEADERBOARD = Path(__file__).parents[2] / "leaderboard"
 PUBLISHED = bundles.published_runs()
 FOLDERS = sorted(PUBLISHED.iterdir())
 RESULTS = list(map(read_result, FOLDERS))
+SCRIPT = LEADERBOARD.parent / "scripts" / "publish_scores.py"
 
 
 def test_the_tables_are_those_of_the_results(tmp_path):
-    script = runpy.run_path(LEADERBOARD.parent / "scripts" / "publish_scores.py")
+    script = runpy.run_path(SCRIPT)
     assert not script["rebuild"](tmp_path).notes
     assert all((LEADERBOARD / link.partition("#")[0]).exists() for link in script["LINKS"].values())
-    for name in ("leaderboard.csv", "leaderboard.md", "index.html"):
+    for name in ("leaderboard.csv", "leaderboard.md", "index.html", "overall.csv"):
         assert (tmp_path / name).read_bytes() == (LEADERBOARD / name).read_bytes(), name
 
 
@@ -70,7 +72,7 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
 def test_dropped_runs_leave_and_the_rest_keep_their_bytes(tmp_path, monkeypatch):
     before = {path.name: path.read_bytes() for path in bundles.BUNDLES.iterdir()}
     monkeypatch.setattr(bundles, "BUNDLES", shutil.copytree(bundles.BUNDLES, tmp_path / "copy"))
-    script = runpy.run_path(LEADERBOARD.parent / "scripts" / "publish_scores.py")
+    script = runpy.run_path(SCRIPT)
     script["keep"](tmp_path / "out", ["minigrid-*"])
     del before["minigrid.jsonl"]
     assert {path.name: path.read_bytes() for path in bundles.BUNDLES.iterdir()} == before
@@ -115,10 +117,23 @@ def runs_of(*suites):
     return {identity_of_job(job) for suite in suites for job in plan(read_suite(suite), {})}
 
 
-def test_the_runs_are_those_of_every_suite_but_two():
+def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
     published = set(map(identity_of_result, RESULTS))
     assert len(published) == len(RESULTS)
-    assert published == runs_of(*set(options("suite")) - {"atari_sticky", "core"})
+    rows = runpy.run_path(SCRIPT)["core_rows"]()
+    core = {name: set(map(identity_of_job, jobs)) for name, jobs in rows.items()}
+    begun = {name: runs for name, runs in core.items() if runs & published}
+    others = runs_of(*set(options("suite")) - {"atari_sticky", "core"})
+    assert published == others.union(*begun.values())
+
+    with (LEADERBOARD / "overall.csv").open(newline="") as file:
+        overall = {line["reward"]: line for line in csv.DictReader(file)}
+    assert overall.keys() == begun.keys()
+    for name, line in overall.items():
+        is_control = name in ("none", "first_visit", "count", "agent=random")
+        assert (line["seeds"], line["trials"]) == ("5", "0" if is_control else "12"), name
+    absent = re.findall(r"no published score: (.*)\.</p>", (LEADERBOARD / "index.html").read_text())
+    assert set(re.findall(r"[\w=]+", " ".join(absent))) == rows.keys() - begun.keys()
 
 
 def test_what_follows_a_run_began_from_its_published_weights():
