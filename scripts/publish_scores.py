@@ -9,14 +9,17 @@ import shlex
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.curves import POINTS, binned, curve_metrics
+from curiosity_bench.leaderboard.overall import Standing
 from curiosity_bench.leaderboard.publish import Leaderboard, publish
 from curiosity_bench.leaderboard.published import bundle, published_runs
+from curiosity_bench.runs.about import about
 from curiosity_bench.runs.folder import CURVE, RESULT
 from curiosity_bench.runs.records import read_config, read_result, write_config, write_result
 from curiosity_bench.runs.tuning import records_in
@@ -49,11 +52,20 @@ def core_rows() -> dict[str, list[Job]]:
     return dict(rows)
 
 
+def caveat_of(standings: Sequence[Standing]) -> str:
+    """Return what a reader must know before the overall ranking."""
+    ranked, sentences = [standing.method for standing in standings], []
+    if absent := ", ".join(row for row in core_rows() if row not in ranked):
+        sentences.append(f"This ranking is not complete. These have no published score: {absent}.")
+    for standing in standings:
+        if about("reward", standing.rows[0].result.reward).design_runs:
+            sentences.append(f"We designed {standing.method} with these tasks' noises in view.")
+    return " ".join(sentences)
+
+
 def rebuild(out: Path) -> Leaderboard:
     title, results = "Which curiosity reward really explores?", [LEADERBOARD / "results"]
-    ranked = {standing.method for standing in gather(results, entries=core_entries).standings}
-    absent = ", ".join(row for row in core_rows() if row not in ranked)
-    caveat = absent and f"This ranking is not complete. These have no published score: {absent}."
+    caveat = caveat_of(gather(results, entries=core_entries).standings)
     return publish(results, out, title=title, links=LINKS, caveat=caveat, entries=core_entries)
 
 

@@ -42,6 +42,17 @@ frame.onload = () => {
   seen.injected = all("#x").length;
   document.documentElement.textContent = encodeURIComponent(JSON.stringify(seen));
 };</script>"""
+GLANCE = """<iframe width=%d height=800></iframe><script>
+const frame = document.querySelector("iframe");
+frame.srcdoc = %s;
+frame.onload = () => {
+  const table = frame.contentDocument.querySelector("#overall table");
+  const {right, bottom} = table.rows[1].cells[4].getBoundingClientRect();
+  const edge = table.parentNode.getBoundingClientRect().right;
+  const seen = {right, bottom, edge, heading: table.rows[0].cells[4].textContent};
+  document.documentElement.textContent = encodeURIComponent(JSON.stringify(seen));
+};</script>"""
+needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
 
 def test_a_curve_is_binned_and_banded_where_every_seed_has_episodes(tmp_path):
@@ -72,23 +83,35 @@ def test_the_page_holds_its_pictures_up_to_a_limit(tmp_path):
     assert "1 maps and videos are left out" in smaller
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def visit(page, script, width, scratch):
+    framed = scratch / "framed.html"
+    framed.write_text(script % (width, json.dumps(page.read_text()).replace("<", r"\u003c")))
+    flags = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update", "--dump-dom"),
+        f"--user-data-dir={scratch / 'profile'}",
+        *["--no-sandbox"] * (os.geteuid() == 0),  # Chromium does not start as root without it
+    ]
+    done = subprocess.run(["chromium", *flags, framed.as_uri()], capture_output=True, timeout=120)
+    return json.loads(unquote(re.search(r"%7B.*%7D", done.stdout.decode())[0]))
+
+
+@needs_browser
+def test_a_phone_shows_all_three_overall_scores_of_the_leader(tmp_path):
+    published = Path(__file__).parents[2] / "leaderboard" / "index.html"
+    seen = visit(published, GLANCE, 390, tmp_path)
+    assert seen["heading"] == "With noise"
+    assert seen["right"] <= seen["edge"] and seen["bottom"] < 800
+
+
+@needs_browser
 @pytest.mark.parametrize("width", [390, 1280])
 def test_in_a_browser_it_sorts_compares_and_fits(tmp_path, width):
     for reward, score in ((NAME, 9.0), ("rnd", 10.0), ("icm", -1.0)):
         scores = [score - 0.25, score + 0.25]
         folder, _ = write_runs(tmp_path, scores, reward=reward, curves=[{10: 1}] * 2)
     Image.new("RGB", (7, 5)).save(folder / "map.png")
-    page = board_of(tmp_path).page
-    page.write_text(VISIT % (width, json.dumps(page.read_text()).replace("<", r"\u003c")))
-    flags = [
-        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-        *("--disable-background-networking", "--disable-component-update", "--dump-dom"),
-        f"--user-data-dir={tmp_path / 'profile'}",
-        *["--no-sandbox"] * (os.geteuid() == 0),  # Chromium does not start as root without it
-    ]
-    done = subprocess.run(["chromium", *flags, page.as_uri()], capture_output=True, timeout=120)
-    seen = json.loads(unquote(re.search(r"%7B.*%7D", done.stdout.decode())[0]))
+    seen = visit(board_of(tmp_path).page, VISIT, width, tmp_path)
     assert seen["sorted"] == [[-1, 9, 10], [10, 9, -1]]
     assert seen["beats"] == "100% over icm + gru"
     assert seen["compared"][1:] == ["1.00 (0.50 to 1.50)", "first", "10.00", "9.00"]

@@ -132,7 +132,7 @@ def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
     for name, line in overall.items():
         is_control = name in ("none", "first_visit", "count", "agent=random")
         assert (line["seeds"], line["trials"]) == ("5", "0" if is_control else "12"), name
-    absent = re.findall(r"no published score: (.*)\.</p>", (LEADERBOARD / "index.html").read_text())
+    absent = re.findall(r"no published score: (.*?)\.", (LEADERBOARD / "index.html").read_text())
     assert set(re.findall(r"[\w=]+", " ".join(absent))) == rows.keys() - begun.keys()
 
 
