@@ -39,6 +39,16 @@ class Standing:
     rows: list[Row]  # one for each task and noise
     scores: list[list[float]]  # normalised, for each of those and each seed
 
+    @property
+    def privileged(self) -> list[str]:
+        """Return the privileged channels that it reads in any task."""
+        return list(dict.fromkeys(name for row in self.rows for name in row.privileged))
+
+    @property
+    def marks(self) -> list[str]:
+        """Return the caveats that it has in any task."""
+        return list(dict.fromkeys(mark for row in self.rows for mark in row.marks))
+
 
 def score_over(tasks: Sequence[Sequence[float]]) -> Score:
     """Return the interquartile mean of all the `tasks`' scores, with its interval."""

@@ -133,12 +133,11 @@ def overall_fields(standing: Standing) -> dict[str, Any]:
     fields |= _ends("ci", standing.overall.interval)
     for name, half in (("noise_free", standing.noise_free), ("noisy", standing.noisy)):
         fields |= {name: half and half.value} | _ends(name, half and half.interval)
-    rows = standing.rows
     fields |= {
         "seeds": min(map(len, standing.scores)),  # a row may have others, which do not count
-        "trials": min(row.trials for row in rows),
-        "privileged": " ".join(dict.fromkeys(name for row in rows for name in row.privileged)),
-        "marks": "; ".join(dict.fromkeys(mark for row in rows for mark in row.marks)),
+        "trials": min(row.trials for row in standing.rows),
+        "privileged": " ".join(standing.privileged),
+        "marks": "; ".join(standing.marks),
     }
     return for_spreadsheets(fields)
 
@@ -148,8 +147,8 @@ def overall_columns(standings: Sequence[Standing]) -> dict[str, list[Cell]]:
 
     def cells(rank: Cell, standing: Standing) -> dict[str, Cell]:
         fields = overall_fields(standing)
-        marks = dict.fromkeys(mark for row in standing.rows for mark in row.marks)
-        notes = (mark for mark in marks if not mark.startswith("tuned in"))  # that has a column
+        # The number of tuning trials has its own column.
+        notes = (mark for mark in standing.marks if not mark.startswith("tuned in"))
         return {
             "Rank": rank,
             "Method": Cell(standing.method),

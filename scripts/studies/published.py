@@ -157,10 +157,9 @@ def print_overall() -> None:
     for standing in board().standings:
         runs = about("reward", standing.rows[0].result.reward).design_runs
         name = f"`{standing.method}`" + (f", ours, designed in {runs} runs" if runs else "")
-        read = dict.fromkeys(name for row in standing.rows for name in row.privileged)
         scores = filter(None, (standing.overall, standing.noise_free, standing.noisy))
         cells = [with_range(score.value, *score.interval, 2) for score in scores]
-        rows.append([name, *cells, ", ".join(read)])
+        rows.append([name, *cells, ", ".join(standing.privileged)])
     print_table(["Method", "Overall", "Without noise", "With noise", "Training also reads"], rows)
 
 
