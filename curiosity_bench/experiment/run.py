@@ -1,6 +1,6 @@
 """Training an experiment, scoring it, and writing its run folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from curiosity_bench.runs.checkpoints import (
     recover_checkpoint,
 )
 from curiosity_bench.runs.curve import Row
-from curiosity_bench.runs.folder import CHECKPOINT, CONFIG, RESULT, SOURCE, writing_to
+from curiosity_bench.runs.folder import CHECKPOINT, CONFIG, RESULT, SOURCE, folder_name, writing_to
 from curiosity_bench.runs.records import (
     is_finished,
     lineage,
@@ -55,11 +55,17 @@ def run(arguments: Overrides, published: Path | None = None) -> Path:
     return see_through(plan, arguments, published)
 
 
-def find_finished(arguments: Overrides, published: Path | None) -> Path | None:
-    """Return the folder of the run that `arguments` name, if it is finished or in `published`."""
-    folder = plan_run(find_hm3d(arguments)).folder
-    places = [folder, published / folder.name] if published else [folder]
-    return next((place for place in places if is_finished(place, notice)), None)
+def find_finished(
+    arguments: Overrides, seeds: Sequence[str], published: Path | None
+) -> list[Path | None]:
+    """Return each seed's run of `arguments`, or None if it is neither finished nor `published`."""
+    plan = plan_run(find_hm3d(arguments))
+    homes = [plan.folder.parent, published] if published else [plan.folder.parent]
+    names = (folder_name(plan.experiment.config | {"seed": seed}, plan.digest) for seed in seeds)
+    return [
+        next((home / name for home in homes if is_finished(home / name, notice)), None)
+        for name in names
+    ]
 
 
 def see_through(plan: Plan, typed: Overrides | None, published: Path | None = None) -> Path:

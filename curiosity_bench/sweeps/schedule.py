@@ -49,6 +49,18 @@ def _engine(launch: Launch, workers: int, threads: int, logs: Path) -> Pool | Cl
     raise UsageError(f"there is no launcher {launch.launcher}. Choose from slurm, local, ray.")
 
 
+def _batches(jobs: Sequence[Job]) -> list[list[Job]]:
+    """Return the jobs of each request.
+
+    The seeds of an optional experiment share one, since finding their hash is what takes the time.
+    """
+    batches: dict[object, list[Job]] = {}
+    for job in jobs:
+        experiment = frozenset(item for item in job.overrides.items() if item[0] != "seed")
+        batches.setdefault(experiment if job.is_optional else job, []).append(job)
+    return list(batches.values())
+
+
 def carry_out(
     jobs: Sequence[Job],
     out: Path,
@@ -67,15 +79,19 @@ def carry_out(
         (out / "logs").mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write to {out}: {error.strerror}. Set out=DIR.") from error
-    notice(f"{len(jobs)} runs, {workers} at a time. Their progress is in {out / 'logs'}.")
+    wanted = {job for job in jobs if not job.is_optional}
+    notice(f"{len(wanted)} runs, {workers} at a time. Their progress is in {out / 'logs'}.")
+    if len(wanted) < len(jobs):
+        notice(f"{len(jobs) - len(wanted)} more are only looked for among the finished runs.")
     done: dict[Job, Path | Failure | None] = {}  # None: optional, and not there
     parents = {job.parent for job in jobs}
 
-    def request(job: Job) -> Request:
+    def request(batch: list[Job]) -> Request:
+        job = batch[0]
         name = hashlib.sha256(ascii(str(job)).encode()).hexdigest()[:12]
         return {
             "verb": job.verb,
-            "is_optional": job.is_optional,
+            "look_up": [each.overrides["seed"] for each in batch if each.is_optional],
             "overrides": job.overrides | {"out": str(out), "threads": str(each)},
             "parent": job.parent and str(done[job.parent]),
             # A published run has no weights to start from.
@@ -85,11 +101,11 @@ def carry_out(
 
     def finish(job: Job, result: Path | Failure | None) -> None:
         done[job] = result
-        if result is None:
+        if job.is_optional:
             return
         was_published = isinstance(result, Path) and result.parent == published
         word = "FAILED" if isinstance(result, Failure) else "published" if was_published else "done"
-        notice(f"[{len(done)}/{len(jobs)}] {word}: {job}")
+        notice(f"[{len(done.keys() & wanted)}/{len(wanted)}] {word}: {job}")
 
     with engine:
         while waiting := [job for job in jobs if job not in done]:
@@ -97,16 +113,19 @@ def carry_out(
                 if job.parent and isinstance(done.get(job.parent), Failure):
                     finish(job, Failure(job, "the run that it starts from failed."))
             ready = [j for j in waiting if j not in done and (not j.parent or j.parent in done)]
-            requests, count = [request(job) for job in ready], len(done)
+            batches, count = _batches(ready), len(done)
+            requests = list(map(request, batches))
             for position, answer in engine.answers(requests):
-                job, log = ready[position], Path(requests[position]["log"])
-                if "folder" in answer:
+                batch, log = batches[position], Path(requests[position]["log"])
+                if folders := [answer["folder"]] if "folder" in answer else answer.get("found"):
                     log.unlink(missing_ok=True)
-                    finish(job, answer["folder"] and Path(answer["folder"]))
+                    for job, folder in zip(batch, folders, strict=True):
+                        finish(job, folder and Path(folder))
                 elif "error" in answer:
                     is_usage = answer.get("is_usage", False)
                     more = None if is_usage else log, answer.get("has_diverged", False)
-                    finish(job, Failure(job, answer["error"], is_usage, *more))
+                    for job in batch:
+                        finish(job, Failure(job, answer["error"], is_usage, *more))
             if ready and len(done) == count:
                 notice(f"Waiting for {len(ready)} that another process is writing.")
                 time.sleep(engine.busy_seconds)

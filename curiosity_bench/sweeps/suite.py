@@ -37,10 +37,7 @@ def run_suite(
     outcome = carry_out(jobs, out, launch, threads, ours)
     if not outcome.folders:
         return outcome, None
-    present = {
-        entry.method for job, entry in planned if job in outcome.by_job or not job.is_optional
-    }
-    if absent := dict.fromkeys(x.method for _, x in planned if x.method not in present):
+    if absent := _unpublished(planned, outcome):
         notice(f"Not published, and so left out: {', '.join(absent)}. --fresh runs them.")
     edition = f"version {suite.version}" if suite.version else "a draft"
     return outcome, publish(
@@ -54,9 +51,22 @@ def run_suite(
         entries=lambda rows: [
             entry._replace(folder=outcome.by_job.get(job))
             for job, entry in planned
-            if entry.method in present
+            if entry.method not in absent
         ],
     )
+
+
+def _unpublished(planned: list[tuple[Job, Entry]], outcome: Outcome) -> list[str]:
+    """Return the methods that were only looked for, and have no run at all in some task.
+
+    One run is not enough, since the privileged control shares some of its tasks with another row.
+    """
+    found = {
+        (entry.method, entry.task)
+        for job, entry in planned
+        if job in outcome.by_job or not job.is_optional
+    }
+    return list(dict.fromkeys(x.method for _, x in planned if (x.method, x.task) not in found))
 
 
 def _added_and_shared(suite: Suite, axes: Axes) -> tuple[Axes, Axes]:

@@ -20,7 +20,7 @@ from curiosity_bench.errors import BusyError, UsageError, cannot_write, explaine
 def carry_out(request: dict[str, Any]) -> dict[str, Any]:
     """Run one job, and answer with its `folder`, an `error`, or `busy` if its folder is locked.
 
-    An optional job that has no finished run gets a `folder` of None.
+    A request with seeds to `look_up` runs nothing. What it `found` is a folder or None for each.
     """
     from curiosity_bench.experiment.rescore import rescore
     from curiosity_bench.experiment.run import find_finished, run
@@ -29,9 +29,9 @@ def carry_out(request: dict[str, Any]) -> dict[str, Any]:
     try:
         if request["verb"] == "eval":
             return {"folder": str(rescore(parent, overrides, skip_finished=True))}
-        if request["is_optional"]:
-            found = find_finished(overrides, published and Path(published))
-            return {"folder": found and str(found)}
+        if seeds := request["look_up"]:
+            found = find_finished(overrides, seeds, published and Path(published))
+            return {"found": [folder and str(folder) for folder in found]}
         overrides = overrides | ({"init_from": parent} if parent else {})
         return {"folder": str(run(overrides, published and Path(published)))}
     except BusyError:

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import functools
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -168,6 +169,34 @@ def test_a_new_reward_is_ranked_among_the_published_rows(monkeypatch):
     assert "first_visit" in str(board) and "Overall" in board.page.read_text()
 
 
+def test_one_request_finds_whichever_seeds_of_a_published_row_there_are(monkeypatch, capsys):
+    write_suite(tasks={"sea": sea(0)})
+    api.suite("ours.yaml", out="published", seed=2)
+    monkeypatch.setattr(suite, "published_runs", Path("published").absolute)
+    asked = []
+
+    def noting(request, real=worker.carry_out):
+        asked.append((request["overrides"]["reward"], request["look_up"]))
+        return real(request)
+
+    monkeypatch.setattr(worker, "carry_out", noting)
+    capsys.readouterr()
+    board = api.suite("ours.yaml", reward="first_visit")
+    assert asked == [("first_visit", []), ("first_visit", []), ("none", ["1", "2"])]
+    assert board.notes == ["No overall score: none lacks 1 of its 2 runs."]
+    assert {row["reward"]: row["seeds"] for row in board.rows} == {"first_visit": 2, "none": 1}
+    said = capsys.readouterr().err
+    assert "2 runs, " in said and "[2/2] done" in said and "reward=none" not in said
+
+
+def test_a_control_is_not_published_because_another_row_shares_one_of_its_tasks(capsys):
+    tasks = {"a": sea(0, control="reward=count"), "b": sea(1, control="reward=none")}
+    write_suite(tasks=tasks, seeds=[1], rows=["reward=count"])
+    board = api.suite("ours.yaml", reward="count")
+    assert [row["reward"] for row in board.overall] == ["count"] and not board.notes
+    assert "left out: privileged control." in capsys.readouterr().err
+
+
 def test_a_method_that_lacks_a_run_has_no_overall_score(monkeypatch, capsys):
     def failing(request, real=worker.carry_out):
         return {"error": "it failed"} if request["overrides"]["seed"] == "2" else real(request)
@@ -234,6 +263,10 @@ def test_a_suites_runs_get_the_same_overall_score_wherever_they_are_found():
         list(row.values())[:11] for row in wanted
     ]
     assert list(wanted[0].items())[10] == ("seeds", 2)
+    api.run(env="deep_sea", reward="none", budget="smoke", **{"eval.video_steps": 0})
+    page = found().page.read_text()
+    assert re.findall("This task (counts|is no part)", page) == ["counts", "is no part"]
+    assert page.count("<small>in the overall score") == 2  # without noise and with it
     shutil.rmtree(next(Path("runs").glob("*first_visit*seed2")))
     assert [row["reward"] for row in found().overall] == ["none"]
     assert found().notes == ["No overall score: first_visit lacks 1 of its 4 runs."]
