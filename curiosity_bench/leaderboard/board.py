@@ -30,6 +30,11 @@ class Board(NamedTuple):
         """Return every row with its table, in order."""
         return [(table, row) for table in self.tables for row in table.rows]
 
+    def counts_overall(self, table_group: TableGroup) -> bool:
+        """Return whether the group's task is one of those in the overall score."""
+        counted = {row for standing in self.standings for row in standing.rows}
+        return any(row in counted for table in table_group.tables for row in table.rows)
+
 
 def gather(
     roots: Sequence[Path],

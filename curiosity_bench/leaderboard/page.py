@@ -33,8 +33,11 @@ def page(
 
     Embedded maps and videos take at most `media_bytes`. A `caveat` heads the overall ranking.
     """
-    # The broadest comparisons come first.
-    table_groups = sorted(board.table_groups, key=lambda x: -sum(len(t.rows) for t in x.tables))
+    # The overall score's tasks come first, and then the broadest comparisons.
+    table_groups = sorted(
+        board.table_groups,
+        key=lambda x: (not board.counts_overall(x), -sum(len(t.rows) for t in x.tables)),
+    )
     tables = [table for table_group in table_groups for table in table_group.tables]
     media, omitted = _media(tables, media_bytes)
     engine = jinja2.Environment(
@@ -46,6 +49,7 @@ def page(
         tables=tables,
         notes=board.notes,
         standings=board.standings,
+        counts_overall=board.counts_overall,
         links=links,
         caveat=caveat,
         media=media,

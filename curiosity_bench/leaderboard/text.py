@@ -16,6 +16,10 @@ METHOD = (
     "seeds those are too narrow, and with two or three they are just the mean and range. "
     "\"Beats next\" is the chance that one of a row's seeds beats one of the next-ranked row's."
 )
+COUNTED = {
+    True: "This task counts towards the overall score.",
+    False: "This task is no part of the overall score.",
+}
 OVERALL = (
     "Each run's score is put on a scale from random actions (0) to its task's ceiling (1). These "
     "are the interquartile means over all tasks and seeds, with 95% stratified bootstrap intervals."
@@ -207,6 +211,8 @@ def markdown(title: str, board: Board, caveat: str = "") -> str:
         parts += ["## Overall", about, _markdown_table(overall_columns(standings))]
     for table_group in table_groups:
         parts.append(f"## {_escaped(table_group.title)}")
+        if standings:
+            parts.append(COUNTED[board.counts_overall(table_group)])
         if len(table_group.tables) > 1:
             parts += [
                 "Scores by noise, with the share kept:",

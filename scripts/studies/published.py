@@ -157,6 +157,7 @@ def print_overall() -> None:
     for standing in board().standings:
         runs = about("reward", standing.rows[0].result.reward).design_runs
         name = f"`{standing.method}`" + (f", ours, designed in {runs} runs" if runs else "")
+        name += "" if standing.rows[0].is_ranked else ", which does not work"
         scores = filter(None, (standing.overall, standing.noise_free, standing.noisy))
         cells = [with_range(score.value, *score.interval, 2) for score in scores]
         rows.append([name, *cells, ", ".join(standing.privileged)])
