@@ -130,7 +130,7 @@ if __name__ == "__main__":
             rows = core_rows()
             jobs = [job for name in dict.fromkeys(options.rows or rows) for job in rows[name]]
         else:
-            jobs = plan(read_suite(options.suite), NO_VIDEO)
+            jobs = plan(read_suite(options.suite), NO_VIDEO, records_in([], options.suite))
         launch = Launch(options.workers)
         status = report(carry_out(jobs, options.out, launch, "1", published_runs()))
         keep(options.out, [])

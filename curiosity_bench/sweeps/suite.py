@@ -1,5 +1,6 @@
 """Suites: named sets of comparisons, each of which ends in a leaderboard."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from curiosity_bench.experiment.config import parse_overrides
@@ -7,13 +8,14 @@ from curiosity_bench.leaderboard.overall import Entry
 from curiosity_bench.leaderboard.publish import Leaderboard, publish
 from curiosity_bench.leaderboard.published import published_runs
 from curiosity_bench.runs.settings import Overrides
-from curiosity_bench.runs.tuning import records_in
+from curiosity_bench.runs.tuning import Record, records_in
 from curiosity_bench.runtime.display import notice
 from curiosity_bench.sweeps.jobs import Job, Launch, Outcome
 from curiosity_bench.sweeps.schedule import carry_out
 from curiosity_bench.sweeps.suite_file import Suite, read_suite, settings_in
 from curiosity_bench.sweeps.sweep import Axes, apart, combinations, refuse_too_many
 from curiosity_bench.sweeps.tasks import plan_tasks
+from curiosity_bench.sweeps.tuned import tuned_settings
 
 
 def run_suite(
@@ -29,10 +31,9 @@ def run_suite(
     if suite.version == 0:
         notice(f"The suite {title} is a draft. Its tasks may change, so do not cite its scores.")
     added, shared = _added_and_shared(suite, axes)
-    planned: list[tuple[Job, Entry]] = []
-    if suite.tasks:
-        planned = plan_tasks(suite, added, shared, records_in([out], title), fresh)
-    jobs = list(dict.fromkeys(job for job, _ in planned)) or plan(suite, axes)
+    records = records_in([out], title)
+    planned = plan_tasks(suite, added, shared, records, fresh) if suite.tasks else []
+    jobs = list(dict.fromkeys(job for job, _ in planned)) or plan(suite, axes, records)
     ours = published_runs() if added and not fresh else None
     outcome = carry_out(jobs, out, launch, threads, ours)
     if not outcome.folders:
@@ -76,19 +77,22 @@ def _added_and_shared(suite: Suite, axes: Axes) -> tuple[Axes, Axes]:
     return added, {"seed": list(map(str, suite.seeds))} | shared
 
 
-def plan(suite: Suite, axes: Axes) -> list[Job]:
+def plan(suite: Suite, axes: Axes, records: Sequence[Record] = ()) -> list[Job]:
     """Return the suite's jobs, with each parent before its children.
 
     In `axes`, `reward` or `agent` adds a row, which takes that group's keys. Other keys go to every
-    run.
+    run. A row takes the best settings from its reward's record of tuning, if it has one.
     """
     added, shared = _added_and_shared(suite, axes)
     if suite.tasks:
-        return list(dict.fromkeys(job for job, _ in plan_tasks(suite, added, shared, [], True)))
+        return list(
+            dict.fromkeys(job for job, _ in plan_tasks(suite, added, shared, records, True))
+        )
     base = suite.shared()
     is_pinned = suite.keeps_its_steps(axes)
     rows = [settings_in(row) for row in suite.rows]
     rows = [*map(parse_overrides, combinations(added)), *rows] if added else rows
+    rows = [next(iter(tuned_settings(suite, row, records).values()), {}) | row for row in rows]
     jobs: dict[tuple[object, ...], Job] = {}
 
     def add(verb: str, parent: Job | None, own: Overrides, extra: Overrides) -> Job:

@@ -49,6 +49,11 @@ class Tuning(BaseModel):
     seeds: list[int] = Field(min_length=1)
     tasks: dict[str, Task] = Field(min_length=1)
 
+    @property
+    def families(self) -> list[str]:
+        """Return the families of its tasks, each of which gets a search of its own."""
+        return list(dict.fromkeys(task.family for task in self.tasks.values()))
+
 
 class Suite(BaseModel):
     """The contents of a suite file, whose settings are written as on the command line."""
@@ -76,9 +81,16 @@ class Suite(BaseModel):
         if self.tuning and set(self.tuning.seeds) & set(self.seeds):
             raise ValueError("a reported seed cannot be a tuning seed too")
         families = {task.family for task in self.tasks.values()}
-        if self.tuning and families != {task.family for task in self.tuning.tasks.values()}:
+        if self.tuning and self.tasks and families != set(self.tuning.families):
             raise ValueError("the tuning tasks must have the same families as the tasks")
+        if self.tuning and not self.tasks and len(self.tuning.families) > 1:
+            raise ValueError("columns share one setting, so the tuning tasks need one family")
         return self
+
+    def reported(self, family: str) -> list[Overrides]:
+        """Return the settings of each task or column that takes the `family`'s tuned settings."""
+        tasks = [task.settings for task in self.tasks.values() if task.family == family]
+        return [self.shared() | settings_in(text) for text in tasks or self.columns]
 
     def keeps_its_steps(self, axes: Mapping[str, list[str]]) -> bool:
         """Return False if `axes` name another budget, which has its own idea of steps."""

@@ -49,9 +49,7 @@ class _Family:
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=_ROUND)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._study.enqueue_trial({key: values[key] for key in self._space})
-        reported = (task for task in suite.tasks.values() if task.family == name)
-        configs = (compose(self._shared | settings_in(task.settings)) for task in reported)
-        self._envs = sorted({each["env"]["name"] for each in configs})
+        self._envs = sorted({compose(each)["env"]["name"] for each in suite.reported(name)})
         self._asked: list[tuple[optuna.Trial, dict[str, Any], dict[Job, Task]]] = []
         self._trials: list[Trial] = []
         self._first_hashes: list[str] = []
@@ -158,8 +156,7 @@ def tune(
             "and PPO settings. For others, give a suite file with --suite."
         )
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    kinds = dict.fromkeys(task.family for task in suite.tuning.tasks.values())
-    families = {kind: _Family(kind, suite, reward) for kind in kinds}
+    families = {kind: _Family(kind, suite, reward) for kind in suite.tuning.families}
     for done in range(0, trials, _ROUND):
         count = min(_ROUND, trials - done)
         jobs = [job for family in families.values() for job in family.ask(count)]

@@ -130,6 +130,7 @@ def test_shortened_first_episodes_are_not_scored():
     [
         ("small", [6, 15, 20, 26], 64),
         ("large", [17, 34, 50, 57], 500),
+        ("tuning", [6, 15, 20, 27], 64),
         ("twisted", [5, 9, 13, 17], 64),
     ],
 )

@@ -21,6 +21,7 @@ from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.commands import command_of
 from curiosity_bench.runs.migrations import UNLIMITED_SPLATS
 from curiosity_bench.runs.records import read_result
+from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import read_suite
 from tests.leaderboard.folders import edit_result
@@ -114,7 +115,8 @@ def identity_of_job(job):
 
 
 def runs_of(*suites):
-    return {identity_of_job(job) for suite in suites for job in plan(read_suite(suite), {})}
+    jobs = (job for name in suites for job in plan(read_suite(name), {}, records_in([], name)))
+    return set(map(identity_of_job, jobs))
 
 
 def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():

@@ -99,6 +99,13 @@ def test_core_has_twelve_runs_a_seed_and_tunes_on_other_tasks():
     assert not any(env in reported for env in tuned)
 
 
+def test_the_maze_is_tuned_in_another_layout_under_the_same_noises():
+    suite = read_suite("stochasticity")
+    tasks = [suite.shared() | task.variants()[False] for task in suite.tuning.tasks.values()]
+    reported, tuned = ([compose(x)["env"] for x in xs] for xs in (suite.reported("maze"), tasks))
+    assert tuned == [env | {"layout": "tuning"} for env in reported] != reported
+
+
 def test_core_is_frozen():
     # Other tasks, scales or seeds need a new version, and that outdates every tuning record.
     core = read_suite("core")

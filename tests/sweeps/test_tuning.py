@@ -41,6 +41,9 @@ def sea(layout, **more):
     return {"family": "vector", "settings": settings, "floor": 0.25, "ceiling": 1} | more
 
 
+TWO_FAMILIES = {"seeds": [100], "tasks": {"a": sea(4), "b": sea(5, family="pixels")}}
+
+
 class Inline(contextlib.nullcontext):
     def answers(self, requests):
         return enumerate(map(worker.carry_out, requests))
@@ -107,6 +110,17 @@ def test_tuning_resumes_and_the_suite_takes_its_best(capsys):
     Path("mine.py").write_text(MINE.replace("self.size *", "2 * self.size *"))
     assert api.suite("ours.yaml", reward="mine.py:Mine", seed=1).overall[0]["trials"] == 0
     assert "runs untuned" in capsys.readouterr().err
+
+
+def test_a_suite_with_columns_is_tuned_too():
+    columns = [sea(0)["settings"], sea(1)["settings"]]
+    write_suite(tasks={}, steps=1280, columns=columns, seeds=[1])
+    assert tune(trials=4) == 0
+    search = record()["families"]["vector"]
+    assert search["envs"] == ["deep_sea"] and search["best"] != search["trials"][0]["settings"]
+    board = api.suite("ours.yaml", reward="mine.py:Mine")
+    marks = [row["marks"] for row in board.rows if row["reward"] == "Mine"]
+    assert marks == ["own reward; tuned in 4 trials"] * 2
 
 
 def test_twelve_trials_take_every_choice_and_more_trials_extend_them(monkeypatch):
@@ -218,6 +232,7 @@ def test_a_method_that_lacks_a_run_has_no_overall_score(monkeypatch, capsys):
         ([], {"tasks": {"sea": sea(0, ceiling=0)}}, "above the floor"),
         ([], {"tasks": {"sea": sea(0, family="pixels")}}, "same families"),
         ([], {"columns": ["env=maze"]}, "cannot go with columns"),
+        ([], {"tasks": {}, "steps": 1, "tuning": TWO_FAMILIES}, "need one family"),
     ],
 )
 def test_mistakes_are_named(words, changes, message, capsys):

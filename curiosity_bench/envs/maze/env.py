@@ -27,7 +27,7 @@ _USUAL_STRENGTH = {"none": 0.0, "brownian": 1.0, "pixel": 0.25, "on_demand": 1.0
 class MazeSettings:
     """These are the `env.*` settings of `env=maze`. docs/environments.md describes them."""
 
-    layout: Literal["small", "large", "twisted"]
+    layout: Literal["small", "tuning", "large", "twisted"]
     map: str | None
     episode_steps: Annotated[int, Field(ge=_PHASES, le=10_000)] | None
     noise: Literal["none", "brownian", "pixel", "on_demand"]

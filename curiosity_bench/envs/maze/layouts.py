@@ -14,6 +14,21 @@ SMALL = """
 ###########
 """
 
+# The small maze's parts in another order, so that tuning never sees a maze that is reported.
+TUNING = """
+###########
+#S..#######
+##HHH#..cc#
+###.##4#cc#
+#.1.##V##c#
+#.####V####
+#.#V##V...#
+#..V####.##
+#.#V.2.#3.#
+#.####HHH##
+###########
+"""
+
 LARGE = """
 #####################
 #.....#.....#V#....S#
@@ -43,4 +58,4 @@ TWISTED = """
 #########################
 """
 
-LAYOUTS = {"small": SMALL, "large": LARGE, "twisted": TWISTED}
+LAYOUTS = {"small": SMALL, "tuning": TUNING, "large": LARGE, "twisted": TWISTED}
