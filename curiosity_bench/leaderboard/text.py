@@ -23,6 +23,8 @@ COUNTED = {
 OVERALL = (
     "Each run's score is put on a scale from random actions (0) to its task's ceiling (1). These "
     "are the interquartile means over all tasks and seeds, with 95% stratified bootstrap intervals."
+    " They leave out the best and the worst quarter of the runs, so a method that learns only a "
+    "few of the tasks scores about 0, and its place among those near 0 means little."
 )
 
 
