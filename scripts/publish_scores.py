@@ -60,6 +60,8 @@ def caveat_of(standings: Sequence[Standing]) -> str:
     for standing in standings:
         if about("reward", standing.rows[0].result.reward).design_runs:
             sentences.append(f"We designed {standing.method} with these tasks' noises in view.")
+        if "cell" in standing.privileged:  # a phone has no room for the column that says so
+            sentences.append(f"The control {standing.method} reads the agent's true cell.")
     return " ".join(sentences)
 
 
