@@ -30,10 +30,15 @@ class Board(NamedTuple):
         """Return every row with its table, in order."""
         return [(table, row) for table in self.tables for row in table.rows]
 
+    @property
+    def overall_rows(self) -> set[Row]:
+        """Return the rows that count towards an overall score."""
+        return {row for standing in self.standings for row in standing.rows}
+
     def counts_overall(self, table_group: TableGroup) -> bool:
         """Return whether the group's task is one of those in the overall score."""
-        counted = {row for standing in self.standings for row in standing.rows}
-        return any(row in counted for table in table_group.tables for row in table.rows)
+        rows = (row for table in table_group.tables for row in table.rows)
+        return not self.overall_rows.isdisjoint(rows)
 
 
 def gather(

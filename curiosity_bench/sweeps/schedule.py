@@ -91,7 +91,7 @@ def carry_out(
         name = hashlib.sha256(ascii(str(job)).encode()).hexdigest()[:12]
         return {
             "verb": job.verb,
-            "look_up": [each.overrides["seed"] for each in batch if each.is_optional],
+            "look_up": [x.overrides["seed"] for x in batch] if job.is_optional else [],
             "overrides": job.overrides | {"out": str(out), "threads": str(each)},
             "parent": job.parent and str(done[job.parent]),
             # A published run has no weights to start from.

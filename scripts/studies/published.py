@@ -36,7 +36,7 @@ def board() -> Board:
 
 def published() -> list[Row]:
     """Return the rows of every suite but `core`, whose drone rows have the same names as others."""
-    core = {row for standing in board().standings for row in standing.rows}
+    core = board().overall_rows
     return [row for _, row in board().ranked if row not in core]
 
 
