@@ -81,7 +81,8 @@ def plan(suite: Suite, axes: Axes, records: Sequence[Record] = ()) -> list[Job]:
     """Return the suite's jobs, with each parent before its children.
 
     In `axes`, `reward` or `agent` adds a row, which takes that group's keys. Other keys go to every
-    run. A row takes the best settings from its reward's record of tuning, if it has one.
+    run. A row takes the best settings from its reward's record of tuning, if it has one. `seed`
+    replaces all the suite's seeds, its `more_seeds` included.
     """
     added, shared = _added_and_shared(suite, axes)
     if suite.tasks:
@@ -122,4 +123,9 @@ def plan(suite: Suite, axes: Axes, records: Sequence[Record] = ()) -> list[Job]:
             for text in suite.controls:
                 add("run", None, base | column | settings_in(text), extra)
             refuse_too_many(len(jobs))
-    return list(jobs.values())
+    planned = list(jobs.values())
+    for row, seeds in ({} if "seed" in axes else suite.more_seeds).items():
+        alone = suite.model_copy(update={"rows": [row], "controls": []})
+        planned += plan(alone, shared | {"seed": list(map(str, seeds))}, records)
+    refuse_too_many(len(planned))
+    return planned

@@ -68,6 +68,7 @@ class Suite(BaseModel):
     tasks: dict[str, Task] = {}  # in place of columns, for an overall score
     tuning: Tuning | None = None
     rows: list[str] = Field(min_length=1)
+    more_seeds: dict[str, list[int]] = {}  # for the rows whose seeds disagree the most
     evals: list[str] = []  # of each row's agent
     fine_tunings: list[str] = []  # likewise
     controls: list[str] = []  # rows that nothing follows
@@ -76,9 +77,20 @@ class Suite(BaseModel):
     def _is_of_one_kind(self) -> Self:
         if self.steps is None and not self.tasks:
             raise ValueError("it needs steps, or else tasks")
-        if self.tasks and self.model_fields_set & {"columns", "evals", "fine_tunings"}:
-            raise ValueError("tasks cannot go with columns, evals or fine_tunings")
-        if self.tuning and set(self.tuning.seeds) & set(self.seeds):
+        if self.tasks and self.model_fields_set & {
+            "columns",
+            "evals",
+            "fine_tunings",
+            "more_seeds",
+        }:
+            raise ValueError("tasks cannot go with columns, evals, fine_tunings or more_seeds")
+        for row, seeds in self.more_seeds.items():
+            if row not in self.rows:
+                raise ValueError(f"more_seeds names {row!r}, which is not one of the rows")
+            if not seeds or set(seeds) & set(self.seeds):
+                raise ValueError(f"more_seeds must give {row!r} seeds that the suite lacks")
+        reported = set(self.seeds).union(*self.more_seeds.values())
+        if self.tuning and reported.intersection(self.tuning.seeds):
             raise ValueError("a reported seed cannot be a tuning seed too")
         families = {task.family for task in self.tasks.values()}
         if self.tuning and self.tasks and families != set(self.tuning.families):

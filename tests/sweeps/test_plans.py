@@ -55,6 +55,36 @@ def test_a_named_reward_adds_a_row_and_other_keys_go_to_every_run():
     ]
 
 
+TWO_ROWS = {"steps": 9, "seeds": [1], "rows": ["reward=icm", "reward=rnd"]}
+
+
+def test_more_seeds_go_to_their_row_alone_unless_seeds_are_named():
+    suite = Suite(**TWO_ROWS, more_seeds={"reward=rnd": [2, 3]}, controls=["agent=random"])
+
+    def planned(*arguments):
+        jobs = plan(suite, parse_axes(arguments))
+        return [f"{job.overrides.get('reward')} {job.overrides['seed']}" for job in jobs]
+
+    assert planned() == ["icm 1", "rnd 1", "None 1", "rnd 2", "rnd 3"]
+    assert planned("reward=e3b") == ["e3b 1", *planned()]
+    assert planned("seed=7") == ["icm 7", "rnd 7", "None 7"]
+    assert plan(suite, {"env.noise": ["tv"]})[-1].overrides["env.noise"] == "tv"
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"reward=e3b": [2]}, "not one of the rows"),
+        ({"reward=rnd": [1, 2]}, "seeds that the suite lacks"),
+        ({"reward=rnd": []}, "seeds that the suite lacks"),
+        ({"reward=rnd": [100]}, "cannot be a tuning seed"),
+    ],
+)
+def test_more_seeds_that_make_no_sense_are_refused(more, message):
+    with pytest.raises(ValueError, match=message):
+        Suite(**TWO_ROWS, more_seeds=more, tuning=read_suite("stochasticity").tuning)
+
+
 @pytest.mark.parametrize("name", options("suite"))
 def test_our_suites_name_real_settings(name):
     suite = read_suite(name)
