@@ -1,6 +1,7 @@
 import json
 import math
 import sys
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -80,7 +81,8 @@ def test_an_agent_acts_nearly_as_on_the_cpu_and_learns(gpu, agent, tiny_dino):
 
 def test_a_run_resumes_and_its_folder_opens_without_a_gpu(gpu, tmp_path, monkeypatch):
     arguments = f"run budget=smoke {MAZE} train.steps=48 reward=byol_explore device=cuda".split()
-    arguments += ["train.checkpoint_seconds=0", "eval.video_steps=2", f"out={tmp_path}"]
+    arguments += ["train.checkpoint_seconds=0", f"out={tmp_path}"]
+    arguments += [f"eval.video_steps={2 if find_spec('imageio_ffmpeg') else 0}"]
     update = Trainer.update
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(Trainer, "update", lambda self: sys.exit() if self.steps else update(self))
