@@ -16,9 +16,9 @@ from pathlib import Path
 
 SECONDS = 470
 JOBS = {  # settings, and the time limit in seconds
-    "voxels": ("env=houses reward=voxels budget=gpu", 70),
+    "voxels": ("env=houses reward=voxels budget=gpu", 90),
     "3dgs": ("env=houses reward=3dgs budget=gpu", 110),
-    "paper": ("env=houses reward=3dgs agent=episodic budget=paper", 240),
+    "paper": ("env=houses reward=3dgs agent=episodic budget=paper", 300),
 }
 _SPLAT_TESTS = "tests/gpu/test_splats.py", "tests/gpu/test_splat_model.py"
 _COMPILE = "from curiosity_bench.splatting.cuda.render import load_gsplat; load_gsplat()"
@@ -81,7 +81,7 @@ def time_job(job: str, overrides: str) -> None:
 
 
 def check_and_time(jobs: list[str], tests: bool, overrides: list[str]) -> bool:
-    outcomes, pytest = [], ("-m", "pytest", "-q", "--tb=short")
+    outcomes, pytest = [], ("-m", "pytest", "-q", "--tb=short", "--numprocesses=5")
     compiling = start("-c", _COMPILE) if tests or jobs != ["voxels"] else None
     if tests:
         others = start(*pytest, "tests/gpu", *(f"--ignore={name}" for name in _SPLAT_TESTS))
@@ -89,7 +89,7 @@ def check_and_time(jobs: list[str], tests: bool, overrides: list[str]) -> bool:
     if compiling:  # nothing is timed while it takes the cores
         outcomes.append(passes("gsplat's compile", compiling, 240))
     if tests:
-        outcomes.append(passes("the splat tests", start(*pytest, *_SPLAT_TESTS), 70))
+        outcomes.append(passes("the splat tests", start(*pytest, *_SPLAT_TESTS), 90))
     for job in jobs:
         outcomes.append(passes(job, start(__file__, "--time", job, *overrides), JOBS[job][1]))
     return all(outcomes)

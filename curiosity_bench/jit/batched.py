@@ -46,6 +46,16 @@ def load_cuda() -> Any:
     return importlib.import_module("numba.cuda")
 
 
+@functools.lru_cache(4096)
+def _cuda_array(*interface: tuple[str, Any]) -> Any:
+    """Return numba's view of the memory that the items of a CUDA array `interface` describe.
+
+    Making one takes longer than most kernels do, and torch hands out the same addresses again and
+    again. A view owns nothing, so keeping it holds none of the GPU's memory.
+    """
+    return load_cuda().from_cuda_array_interface(dict(interface), sync=False)
+
+
 def _converted(value: Any, convert: Callable[[Tensor], Any]) -> Any:
     if isinstance(value, Tensor):
         return convert(value)
@@ -97,7 +107,11 @@ class BatchedKernel:
         """Queue it on torch's stream, so that it runs in order and a CUDA graph can capture it."""
         cuda, blocks = load_cuda(), -(-rows * width // _THREADS_PER_BLOCK)
         stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
-        arrays = _converted(arguments, lambda x: cuda.as_cuda_array(x, sync=False))
+        # Under a default device, each read of a tensor's shape would go through Python.
+        with torch._C.DisableTorchFunction():
+            arrays = _converted(
+                arguments, lambda x: _cuda_array(*x.__cuda_array_interface__.items())
+            )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Grid size")  # one thread a drone is a small grid
             self.on_cuda[blocks, _THREADS_PER_BLOCK, stream](rows, width, *arrays)
