@@ -1,6 +1,6 @@
-about: Seventeen rewards on the maze, under each of its noises.
+about: Every working reward on the maze, under each of its noises.
 settings: env=maze
-steps: 250_000
+steps: 400_000
 seeds: [5, 6, 7, 8, 9]
 columns: [env.noise=none, env.noise=brownian, env.noise=pixel, env.noise=on_demand]
 tuning:
@@ -11,21 +11,32 @@ tuning:
     pixel: {<<: *maze, settings: env.layout=tuning env.noise=pixel}
     on_demand: {<<: *maze, settings: env.layout=tuning env.noise=on_demand}
 rows:
+  # The lifelong rewards, each of which has a record of tuning.
   - reward=ae
   - reward=ama
   - reward=byol_explore
   - reward=byol_hindsight
   - reward=byol_hindsight_gated
-  - reward=count
   - reward=disagreement
-  - reward=dora
-  - reward=e3b
+  - reward=drnd
   - reward=emi
   - reward=icm
   - reward=icm_hindsight
-  - reward=ngu
-  - reward=pseudocounts
   - reward=re3
-  - reward=ride
   - reward=rnd
+  # The episodic rewards and the controls, at their defaults.
+  - reward=count
+  - reward=deir
+  - reward=e3b
+  - reward=etd
+  - reward=first_cell
+  - reward=first_visit
+  - reward=ngu
+  - reward=ngu_filtered
+  - reward=noveld
+  - reward=pseudocounts
+  - reward=ride
+more_seeds:  # noise traps BYOL-Explore on some seeds only, so five fix its score too loosely
+  reward=byol_explore: [10, 11, 12, 13, 14]
+  reward=byol_hindsight: [10, 11, 12, 13, 14]
 controls: [agent=random]
