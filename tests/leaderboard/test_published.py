@@ -16,6 +16,7 @@ from curiosity_bench.experiment.build import Experiment
 from curiosity_bench.experiment.catalogue import options
 from curiosity_bench.experiment.config import compose, parse_overrides
 from curiosity_bench.experiment.identity import experiment_hash
+from curiosity_bench.experiment.plan import plan_run
 from curiosity_bench.leaderboard import published as bundles
 from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.commands import command_of
@@ -125,7 +126,7 @@ def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
     rows = runpy.run_path(SCRIPT)["core_rows"]()
     core = {name: set(map(identity_of_job, jobs)) for name, jobs in rows.items()}
     begun = {name: runs for name, runs in core.items() if runs & published}
-    others = runs_of(*set(options("suite")) - {"atari_sticky", "core"})
+    others = runs_of(*set(options("suite")) - {"atari_sticky", "core", "quick"})
     assert published == others.union(*begun.values())
 
     with (LEADERBOARD / "overall.csv").open(newline="") as file:
@@ -136,6 +137,17 @@ def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
         assert (line["seeds"], line["trials"]) == ("5", "0" if is_control else "12"), name
     absent = re.findall(r"no published score: (.*?)\.", (LEADERBOARD / "index.html").read_text())
     assert set(re.findall(r"[\w=]+", " ".join(absent))) == rows.keys() - begun.keys()
+
+
+def test_the_baselines_of_quick_are_published_runs():
+    names = {plan_run(job.overrides).folder.name for job in plan(read_suite("quick"), {})}
+    assert len(names) == 12 and names <= {folder.name for folder in FOLDERS}
+
+
+def test_every_lifelong_reward_in_the_maze_is_tuned_alike():
+    rows = [row for _, row in gather([PUBLISHED]).ranked if row.result.env == "maze"]
+    lifelong = [row for row in rows if row.result.novelty == "lifelong"]
+    assert {row.trials for row in lifelong if row.result.reward != "count"} == {12}
 
 
 def test_what_follows_a_run_began_from_its_published_weights():

@@ -175,27 +175,35 @@ def test_cores_tuning_tasks_are_still_those_that_were_calibrated(name, tmp_path)
     assert folder.name in {run["folder"] for run in calibration_runs()}
 
 
-@pytest.mark.parametrize("record", records_in([], "core"), ids=lambda record: record.reward)
-def test_our_records_are_whole_searches_of_todays_rewards(record):
-    core = read_suite("core")
-    assert record.design == design_of(core)
-    firsts = {task.family: task for task in reversed(core.tuning.tasks.values())}
+each_record = pytest.mark.parametrize(
+    ("suite", "record"),
+    [
+        pytest.param(read_suite(name), record, id=f"{name}-{record.reward}")
+        for name in ("core", "stochasticity")
+        for record in records_in([], name)
+    ],
+)
+
+
+@each_record
+def test_our_records_are_whole_searches_of_todays_rewards(suite, record):
+    assert record.design == design_of(suite)
+    firsts = {task.family: task for task in reversed(suite.tuning.tasks.values())}
     for family, task in firsts.items():
         trials = record.families[family].trials
-        config = compose(task.variants()[False] | {"reward": record.reward})
+        config = compose(suite.shared() | task.variants()[False] | {"reward": record.reward})
         assert len(trials) == 12
         assert trials[0].settings == {key: defaults_of(config)[key] for key in search_space(config)}
         untried = untried_choices(search_space(config), [trial.settings for trial in trials])
         assert not any(untried.values()), (family, untried)
 
 
-@pytest.mark.parametrize("record", records_in([], "core"), ids=lambda record: record.reward)
-def test_todays_code_would_make_the_runs_that_our_records_began_with(record):
+@each_record
+def test_todays_code_would_make_the_runs_that_our_records_began_with(suite, record):
     """A hash covers every default and revision. If this fails, tune the reward again."""
-    core = read_suite("core")
     for family, search in record.families.items():
-        tried = core.shared() | {"reward": record.reward} | as_typed(search.trials[0].settings)
-        tasks = (task for task in core.tuning.tasks.values() if task.family == family)
+        tried = suite.shared() | {"reward": record.reward} | as_typed(search.trials[0].settings)
+        tasks = (task for task in suite.tuning.tasks.values() if task.family == family)
         variants = [variant for task in tasks for variant in task.variants().values()]
         pairs = list(zip(variants, search.first_hashes, strict=True))
         # A change to a task outdates every record, so one of them checks all the tasks.
