@@ -26,7 +26,7 @@ DRONES = {
     "rnd + gru": ("`rnd`", ""),
     "icm + gru": ("`icm`", ""),
 }
-MAZE_REWARDS = "pseudocounts", "byol_explore", "icm", "ama", "byol_hindsight", "rnd", "e3b"
+MAZE_REWARDS = "pseudocounts", "disagreement", "rnd", "icm", "byol_explore", "ama", "byol_hindsight"
 
 
 @functools.cache
@@ -82,25 +82,22 @@ def print_maze() -> None:
 
 
 def print_hindsights_claims() -> None:
+    tuned_away = "**Not once it is tuned.** At its defaults, on some seeds"
     claims = [
-        ("Noise on demand traps BYOL-Explore", "byol_explore", "on_demand", "Reproduced"),
-        ("Brownian blocks hold it back", "byol_explore", "brownian", "On some seeds only"),
-        ("So does pixel noise", "byol_explore", "pixel", "On some seeds only"),
         (
-            "Hindsight gets past the Brownian blocks",
-            "byol_hindsight",
+            "Brownian blocks hold BYOL-Explore back",
+            "byol_explore",
             "brownian",
-            "Reproduced, with a nearly frozen target",
+            "On some seeds only",
         ),
-        (
-            "Hindsight keeps its score under noise on demand",
-            "byol_hindsight",
-            "on_demand",
-            "Not reproduced, though it is ahead of BYOL-Explore",
-        ),
+        ("So does noise on demand", "byol_explore", "on_demand", tuned_away),
+        ("So does pixel noise", "byol_explore", "pixel", tuned_away),
+        ("Hindsight keeps its score among the blocks", "byol_hindsight", "brownian", "Reproduced"),
+        ("And under noise on demand", "byol_hindsight", "on_demand", "Reproduced"),
+        ("And under pixel noise", "byol_hindsight", "pixel", "Reproduced"),
         ("RND gets past the blocks", "rnd", "brownian", "Reproduced"),
-        ("Noise on demand traps RND", "rnd", "on_demand", "Reproduced"),
-        ("Pixel noise harms RND", "rnd", "pixel", "Not reproduced"),
+        ("Noise on demand traps RND", "rnd", "on_demand", "In part: it loses half its score"),
+        ("Pixel noise harms RND", "rnd", "pixel", "**Not reproduced**"),
     ]
     rows = [[claim, maze(x), maze(x, noise), verdict] for claim, x, noise, verdict in claims]
     print_table(["Claim", "Ours without noise", "With that noise", "Verdict"], rows)

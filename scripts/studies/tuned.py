@@ -1,5 +1,7 @@
 """The manual's table of the tuning records that the package carries. It runs nothing."""
 
+from collections import defaultdict
+
 from tables import print_table
 
 from curiosity_bench.runs.tuning import Search, records_in
@@ -12,7 +14,9 @@ def cell(search: Search) -> str:
 
 
 if __name__ == "__main__":
-    records = records_in([], "core")
-    families = list(records[0].families)
-    rows = [[f"`{x.reward}`", *(cell(x.families[name]) for name in families)] for x in records]
+    cells: dict[str, dict[str, str]] = defaultdict(dict)
+    for record in records_in([]):
+        cells[record.reward] |= {name: cell(search) for name, search in record.families.items()}
+    families = list(dict.fromkeys(name for each in cells.values() for name in each))
+    rows = [[f"`{x}`", *(cells[x].get(name, "") for name in families)] for x in sorted(cells)]
     print_table(["Defaults, and the best trial", *families], rows)
