@@ -36,7 +36,7 @@ def main() -> None:
 
     rows = []
     for reward in BYOLS:
-        for noise in NOISES[:2]:
+        for noise in NOISES[:3]:
             cells = [cell(reward + ema, noise) for ema in EMAS.values()]
             best = max(cells, key=lambda c: fmean(float(run["trackers"]) for run in runs[c]))
             scores = [f"**{figure(c)}**" if c == best else figure(c) for c in cells]

@@ -42,3 +42,7 @@ rows:  # as in the `settings` column of results/noisy_maze.csv
   - env=maze env.layout=small env.noise=on_demand reward=icm_hindsight
   - env=maze env.layout=small env.noise=pixel reward=byol_explore
   - env=maze env.layout=small env.noise=pixel reward=byol_hindsight
+  - env=maze env.layout=small env.noise=on_demand reward=byol_explore reward.target_ema=0.99
+  - env=maze env.layout=small env.noise=on_demand reward=byol_explore reward.target_ema=0.999
+  - env=maze env.layout=small env.noise=on_demand reward=byol_hindsight reward.target_ema=0.99
+  - env=maze env.layout=small env.noise=on_demand reward=byol_hindsight reward.target_ema=0.999

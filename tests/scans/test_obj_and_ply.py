@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from curiosity_bench.errors import UsageError
 from curiosity_bench.sim.assets.files import SceneFile
 from curiosity_bench.sim.assets.polygons import triangulate
 from curiosity_bench.sim.mesh import normals_and_areas
@@ -55,6 +56,15 @@ def test_an_obj_of_concave_and_mixed_polygons(tmp_path, spell, ending):
     lines = [*(f"v {x} {y} {z} 1" for x, y, z in POINTS), "vn 0 0 1", "g wall", "s off"]
     (tmp_path / "a.obj").write_text("\n".join(lines + [f"f {spell(x)}" for x in POLYGONS]) + ending)
     assert_is_the_wall(tmp_path / "a.obj")
+
+
+@pytest.mark.parametrize(("corner", "kind"), [("5/4", "vertex"), ("4/5", "texture coordinate")])
+def test_an_index_past_the_end_says_of_what(tmp_path, corner, kind):
+    Image.new("RGB", (2, 2)).save(tmp_path / "a.png")
+    (tmp_path / "a.mtl").write_text("newmtl a\nmap_Kd a.png\n")
+    (tmp_path / "a.obj").write_text(f"mtllib a.mtl\nusemtl a\n{SQUARE}f 1/1 2/2 {corner}\n")
+    with pytest.raises(UsageError, match=f"names a {kind} beyond the 4 "):
+        read(tmp_path / "a.obj")
 
 
 @pytest.mark.parametrize("order", ["<", ">", None])

@@ -146,7 +146,8 @@ def read(path: Path, context: Context) -> Iterator[Part]:
         yield _untextured(corners[rows[~is_mapped]], material)
         if is_mapped.any():
             part = _untextured(corners[rows[is_mapped]], material)
-            yield _textured(part, material, rows_at(uvs, places[is_mapped]), decode)
+            coordinates = rows_at(uvs, places[is_mapped], "texture coordinate")
+            yield _textured(part, material, coordinates, decode)
 
 
 def _untextured(corners: np.ndarray, material: mtl.Material) -> Part:

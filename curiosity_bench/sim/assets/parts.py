@@ -101,8 +101,9 @@ def from_top(uvs: np.ndarray) -> np.ndarray:
     return uvs * (1, -1) + (0, 1)
 
 
-def rows_at(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Return `table[indices]`, where a negative index is as wrong as one that is too high."""
+def rows_at(table: np.ndarray, indices: np.ndarray, kind: str = "vertex") -> np.ndarray:
+    """Return `table[indices]`, where a negative index is as wrong as one that is too high. The
+    error calls a row by its `kind`."""
     if indices.size and not 0 <= indices.min() <= indices.max() < len(table):
-        raise ValueError(f"a face names a vertex beyond the {len(table):,} that there are")
+        raise ValueError(f"a face names a {kind} beyond the {len(table):,} that there are")
     return table[indices]
