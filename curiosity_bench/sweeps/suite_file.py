@@ -77,12 +77,8 @@ class Suite(BaseModel):
     def _is_of_one_kind(self) -> Self:
         if self.steps is None and not self.tasks:
             raise ValueError("it needs steps, or else tasks")
-        if self.tasks and self.model_fields_set & {
-            "columns",
-            "evals",
-            "fine_tunings",
-            "more_seeds",
-        }:
+        without_tasks = {"columns", "evals", "fine_tunings", "more_seeds"}
+        if self.tasks and self.model_fields_set & without_tasks:
             raise ValueError("tasks cannot go with columns, evals, fine_tunings or more_seeds")
         for row, seeds in self.more_seeds.items():
             if row not in self.rows:

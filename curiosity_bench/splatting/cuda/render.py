@@ -27,7 +27,8 @@ from curiosity_bench.splatting.harmonics import CONSTANT
 from curiosity_bench.splatting.model import View
 from curiosity_bench.splatting.settings import SplatSettings
 
-_TILE = 8  # pixels; each visits all its tile's splats, and gsplat needs a whole warp to a tile
+# A pixel visits every splat of its tile, so small tiles are quick. gsplat needs a whole warp in one.
+_TILE = 8  # pixels
 _FLOATS_PER_CALL = 2**29  # views × rows × width: about 5 GB, and within gsplat's 32-bit indices
 
 
