@@ -27,7 +27,7 @@ from curiosity_bench.splatting.harmonics import CONSTANT
 from curiosity_bench.splatting.model import View
 from curiosity_bench.splatting.settings import SplatSettings
 
-# A pixel visits every splat of its tile, so small tiles are quick. gsplat needs a whole warp in one.
+# A pixel visits every splat of its tile, so small tiles are quick. gsplat needs 32 pixels in one.
 _TILE = 8  # pixels
 _FLOATS_PER_CALL = 2**29  # views × rows × width: about 5 GB, and within gsplat's 32-bit indices
 
