@@ -124,8 +124,8 @@ def plan(suite: Suite, axes: Axes, records: Sequence[Record] = ()) -> list[Job]:
                 add("run", None, base | column | settings_in(text), extra)
             refuse_too_many(len(jobs))
     planned = list(jobs.values())
-    for row, seeds in ({} if "seed" in axes else suite.more_seeds).items():
-        alone = suite.model_copy(update={"rows": [row], "controls": []})
+    for text, seeds in ({} if "seed" in axes else suite.more_seeds).items():
+        alone = suite.model_copy(update={"rows": [text], "controls": []})
         planned += plan(alone, shared | {"seed": list(map(str, seeds))}, records)
     refuse_too_many(len(planned))
     return planned
