@@ -22,7 +22,6 @@ from curiosity_bench.leaderboard.published import bundle, published_runs
 from curiosity_bench.runs.about import about
 from curiosity_bench.runs.folder import CURVE, RESULT
 from curiosity_bench.runs.records import read_config, read_result, write_config, write_result
-from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.runtime.files import write_csv
 from curiosity_bench.sweeps.core import core_entries
 from curiosity_bench.sweeps.jobs import Job, Launch
@@ -30,6 +29,7 @@ from curiosity_bench.sweeps.schedule import carry_out, report
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import read_suite
 from curiosity_bench.sweeps.tasks import CONTROL, plan_tasks
+from curiosity_bench.sweeps.tuned import records_for
 
 LEADERBOARD = Path(__file__).parents[1] / "leaderboard"
 SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "transfer", "minigrid"
@@ -45,7 +45,7 @@ def core_rows() -> dict[str, list[Job]]:
     """Return the jobs of each row of `core`, with the settings that our tuning records give it."""
     suite, rows = read_suite("core"), defaultdict(list)
     shared = {"seed": list(map(str, suite.seeds))} | NO_VIDEO
-    for job, entry in plan_tasks(suite, {}, shared, records_in([], "core"), fresh=True):
+    for job, entry in plan_tasks(suite, {}, shared, records_for("core"), fresh=True):
         # That control is another reward in each task, so no leaderboard can make one row of it.
         if entry.method != CONTROL:
             rows[entry.method].append(job)
@@ -132,7 +132,7 @@ if __name__ == "__main__":
             rows = core_rows()
             jobs = [job for name in dict.fromkeys(options.rows or rows) for job in rows[name]]
         else:
-            jobs = plan(read_suite(options.suite), NO_VIDEO, records_in([], options.suite))
+            jobs = plan(read_suite(options.suite), NO_VIDEO, records_for(options.suite))
         launch = Launch(options.workers)
         status = report(carry_out(jobs, options.out, launch, "1", published_runs()))
         keep(options.out, [])

@@ -15,7 +15,7 @@ from curiosity_bench.sweeps.schedule import carry_out
 from curiosity_bench.sweeps.suite_file import Suite, read_suite, settings_in
 from curiosity_bench.sweeps.sweep import Axes, apart, combinations, refuse_too_many
 from curiosity_bench.sweeps.tasks import plan_tasks
-from curiosity_bench.sweeps.tuned import tuned_settings
+from curiosity_bench.sweeps.tuned import records_for, tuned_row
 
 
 def run_suite(
@@ -31,7 +31,7 @@ def run_suite(
     if suite.version == 0:
         notice(f"The suite {title} is a draft. Its tasks may change, so do not cite its scores.")
     added, shared = _added_and_shared(suite, axes)
-    records = records_in([out], title)
+    records = records_for(name, [out])
     planned = plan_tasks(suite, added, shared, records, fresh) if suite.tasks else []
     jobs = list(dict.fromkeys(job for job, _ in planned)) or plan(suite, axes, records)
     ours = published_runs() if added and not fresh else None
@@ -93,7 +93,7 @@ def plan(suite: Suite, axes: Axes, records: Sequence[Record] = ()) -> list[Job]:
     is_pinned = suite.keeps_its_steps(axes)
     rows = [settings_in(row) for row in suite.rows]
     rows = [*map(parse_overrides, combinations(added)), *rows] if added else rows
-    rows = [next(iter(tuned_settings(suite, row, records).values()), {}) | row for row in rows]
+    rows = [tuned_row(suite, row, records) for row in rows]
     jobs: dict[tuple[object, ...], Job] = {}
 
     def add(verb: str, parent: Job | None, own: Overrides, extra: Overrides) -> Job:

@@ -55,6 +55,14 @@ class Tuning(BaseModel):
         return list(dict.fromkeys(task.family for task in self.tasks.values()))
 
 
+class TunedBy(BaseModel):
+    """The search of another suite, whose best settings a suite's rewards take."""
+
+    model_config = ConfigDict(extra="forbid")
+    suite: str
+    family: str
+
+
 class Suite(BaseModel):
     """The contents of a suite file, whose settings are written as on the command line."""
 
@@ -67,6 +75,7 @@ class Suite(BaseModel):
     columns: list[str] = Field([""], min_length=1)
     tasks: dict[str, Task] = {}  # in place of columns, for an overall score
     tuning: Tuning | None = None
+    tuned_by: TunedBy | None = None  # in place of tuning
     rows: list[str] = Field(min_length=1)
     more_seeds: dict[str, list[int]] = {}  # for the rows whose seeds disagree the most
     evals: list[str] = []  # of each row's agent
@@ -80,13 +89,14 @@ class Suite(BaseModel):
         without_tasks = {"columns", "evals", "fine_tunings", "more_seeds"}
         if self.tasks and self.model_fields_set & without_tasks:
             raise ValueError("tasks cannot go with columns, evals, fine_tunings or more_seeds")
+        if self.tuned_by and (self.tasks or self.tuning):
+            raise ValueError("tuned_by cannot go with tasks or tuning")
         for row, seeds in self.more_seeds.items():
             if row not in self.rows:
                 raise ValueError(f"more_seeds names {row!r}, which is not one of the rows")
             if not seeds or set(seeds) & set(self.seeds):
                 raise ValueError(f"more_seeds must give {row!r} seeds that the suite lacks")
-        reported = set(self.seeds).union(*self.more_seeds.values())
-        if self.tuning and reported.intersection(self.tuning.seeds):
+        if self.tuning and self.reported_seeds().intersection(self.tuning.seeds):
             raise ValueError("a reported seed cannot be a tuning seed too")
         families = {task.family for task in self.tasks.values()}
         if self.tuning and self.tasks and families != set(self.tuning.families):
@@ -94,6 +104,10 @@ class Suite(BaseModel):
         if self.tuning and not self.tasks and len(self.tuning.families) > 1:
             raise ValueError("columns share one setting, so the tuning tasks need one family")
         return self
+
+    def reported_seeds(self) -> set[int]:
+        """Return every seed that any of its rows runs."""
+        return set(self.seeds).union(*self.more_seeds.values())
 
     def reported(self, family: str) -> list[Overrides]:
         """Return the settings of each task or column that takes the `family`'s tuned settings."""

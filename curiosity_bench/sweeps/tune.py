@@ -144,6 +144,8 @@ def tune(
     """
     axes, out, threads = apart({key: [value] for key, value in overrides.items()})
     reward, suite = {key: overrides[key] for key in axes}, read_suite(name)
+    if source := suite.tuned_by:
+        raise UsageError(f"the suite {name} takes its settings from --suite {source.suite}.")
     if not suite.tuning:
         raise UsageError(f"the suite {name} has no tuning seeds and tasks.")
     if not 1 <= trials <= MAX_TRIALS:

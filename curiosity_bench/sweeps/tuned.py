@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from curiosity_bench.errors import UsageError
 from curiosity_bench.experiment.config import compose
 from curiosity_bench.experiment.identity import short_hash
 from curiosity_bench.runs.settings import Overrides
-from curiosity_bench.runs.tuning import Record
+from curiosity_bench.runs.tuning import Record, records_in
 from curiosity_bench.runtime.display import notice
-from curiosity_bench.sweeps.suite_file import Suite
+from curiosity_bench.sweeps.suite_file import Suite, read_suite
 
 
 def design_of(suite: Suite) -> str:
@@ -23,6 +25,24 @@ def design_of(suite: Suite) -> str:
 def as_typed(settings: Mapping[str, Any]) -> Overrides:
     """Return `settings` as they would be typed."""
     return {key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()}
+
+
+def records_for(name: str, folders: Sequence[Path] = ()) -> list[Record]:
+    """Return the records that the suite `name` reads: those under `folders`, and then our own."""
+    source = read_suite(name).tuned_by
+    return records_in(folders, Path(source.suite if source else name).stem)
+
+
+def tuned_row(suite: Suite, row: Overrides, records: Sequence[Record]) -> Overrides:
+    """Return a row of a suite without tasks, with its reward's best settings under its own."""
+    if not (source := suite.tuned_by):
+        return next(iter(tuned_settings(suite, row, records).values()), {}) | row
+    other = read_suite(source.suite)
+    if not other.tuning or source.family not in other.tuning.families:
+        raise UsageError(f"tuned_by names the family {source.family}, which {source.suite} lacks.")
+    if seeds := suite.reported_seeds().intersection(other.tuning.seeds):
+        raise UsageError(f"seed {min(seeds)} cannot be reported, since {source.suite} tunes on it.")
+    return tuned_settings(other, row, records).get(source.family, {}) | row
 
 
 def tuned_settings(suite: Suite, row: Overrides, records: Sequence[Record]) -> dict[str, Overrides]:

@@ -22,9 +22,9 @@ from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.commands import command_of
 from curiosity_bench.runs.migrations import UNLIMITED_SPLATS
 from curiosity_bench.runs.records import read_result
-from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import read_suite
+from curiosity_bench.sweeps.tuned import records_for
 from tests.leaderboard.folders import edit_result
 
 LEADERBOARD = Path(__file__).parents[2] / "leaderboard"
@@ -116,7 +116,7 @@ def identity_of_job(job):
 
 
 def runs_of(*suites):
-    jobs = (job for name in suites for job in plan(read_suite(name), {}, records_in([], name)))
+    jobs = (job for name in suites for job in plan(read_suite(name), {}, records_for(name)))
     return set(map(identity_of_job, jobs))
 
 

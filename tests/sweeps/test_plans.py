@@ -9,13 +9,13 @@ from curiosity_bench.experiment.catalogue import BUILT_IN, options
 from curiosity_bench.experiment.config import compose
 from curiosity_bench.experiment.identity import short_hash
 from curiosity_bench.experiment.plan import plan_run
-from curiosity_bench.runs.tuning import records_in
+from curiosity_bench.runs.tuning import records_in, write_record
 from curiosity_bench.sweeps.schedule import share_cores
 from curiosity_bench.sweeps.search_space import defaults_of, search_space, untried_choices
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import Suite, read_suite
 from curiosity_bench.sweeps.sweep import parse_axes
-from curiosity_bench.sweeps.tuned import as_typed, design_of
+from curiosity_bench.sweeps.tuned import as_typed, design_of, records_for
 
 
 @pytest.mark.parametrize(
@@ -83,6 +83,56 @@ def test_more_seeds_go_to_their_row_alone_unless_seeds_are_named():
 def test_more_seeds_that_make_no_sense_are_refused(more, message):
     with pytest.raises(ValueError, match=message):
         Suite(**TWO_ROWS, more_seeds=more, tuning=read_suite("stochasticity").tuning)
+
+
+BORROWER = """
+settings: env=houses
+steps: 9
+seeds: [1]
+tuned_by: {suite: core, family: pixels}
+rows: [reward=icm, reward=icm reward.minibatches=3, reward=voxels]
+"""
+
+
+def test_a_suite_takes_one_family_of_anothers_tuning_and_a_users_record_first(tmp_path):
+    (name := tmp_path / "mine.yaml").write_text(BORROWER)
+
+    def planned(key):
+        jobs = plan(read_suite(str(name)), {}, records_for(str(name), [tmp_path]))
+        return [job.overrides.get(key) for job in jobs]
+
+    (record,) = (x for x in records_in([], "core") if x.reward == "icm")
+    assert record.families["grid"].best["reward.learning_rate"] != 0.00681
+    assert planned("reward.learning_rate") == ["0.00681", "0.00681", None]
+    assert planned("reward.minibatches") == ["2", "3", None]
+    record.families["pixels"].best["reward.learning_rate"] = 0.5
+    write_record(tmp_path / "tuning" / "core" / "icm.json", record)
+    assert planned("reward.learning_rate") == ["0.5", "0.5", None]
+
+
+@pytest.mark.parametrize(
+    ("verb", "old", "new", "message"),
+    [
+        ("suite", "pixels", "pixel", "the family pixel, which core lacks"),
+        ("suite", "core", "quick", "the family pixels, which quick lacks"),
+        ("suite", "core", "cor", "there is no suite cor"),
+        ("suite", "[1]", "[1, 100]", "seed 100 cannot be reported"),
+        (
+            "suite",
+            "steps: 9",
+            "tasks: {a: {family: a, settings: '', floor: 0, ceiling: 1}}",
+            "tuned_by cannot go with tasks",
+        ),
+        ("tune reward=icm --suite", "", "", "takes its settings from --suite core"),
+    ],
+)
+def test_tuning_that_cannot_be_taken_is_refused(
+    verb, old, new, message, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text(BORROWER.replace(old, new))
+    assert main([*verb.split(), "mine.yaml"]) == 2
+    assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", options("suite"))
