@@ -1,6 +1,7 @@
 """What trained drones spend their steps on, and how well their rewards' models learned.
 
-It reads the checkpoints of the runs in `--out`, and adds those that the CSV lacks.
+It reads the checkpoints that `persistence`, `noisy_3d` or `hand_settings.yaml` left in `--out`, and
+adds the runs that the CSV lacks.
 """
 
 import csv
@@ -16,12 +17,16 @@ from curiosity_bench.experiment.build import Experiment, make_env
 from curiosity_bench.experiment.stored import StoredRun
 from curiosity_bench.rollout.collector import RolloutCollector
 from curiosity_bench.runs.folder import RESULT
+from curiosity_bench.runs.records import read_result
 from curiosity_bench.runtime.files import write_csv
 from curiosity_bench.runtime.process import prepare_process
 
 HOUSES, STEPS = 16, 256
 CLOSE = 0.5  # metres, for the median pixel
 SCREEN = 0.1  # of the view
+AGENTS = "gru", "random", "bump", "frontier"
+TUNED = "tuned"
+SCORE = {"Completeness (%)": ("completeness_256", 1)}
 HABITS = {"Moving (%)": ("moving", 0), "Turning": ("turning", 0), "Close up": ("close_up", 0)}
 LEARNING = {"Explained (%)": ("explained", 0), "Target's rank": ("target_rank", 1)}
 SCREENS = {"Facing a screen (%)": ("screen", 0)}
@@ -71,6 +76,8 @@ def learning(run: StoredRun) -> dict[str, float]:
 
 def name_of(result: dict) -> str:
     settings = [word for word in result["command"].split() if word.startswith("reward.")]
+    if any(word.startswith("reward.stream.") for word in settings):  # which only `tune` sets
+        settings = [TUNED]
     return " ".join(["{noise}: {reward} + {agent}".format(**result), *settings])
 
 
@@ -80,20 +87,24 @@ if __name__ == "__main__":
         prepare_process(options.workers)
     rows = list(csv.DictReader(options.csv.read_text().splitlines()))
     for path in [] if options.tables else Path(options.out).glob(f"houses-*/{RESULT}"):
-        if path.parent.name not in (row["folder"] for row in rows):
+        result = read_result(path.parent)
+        is_wanted = result["task"] == "explore" and result["agent"] in AGENTS
+        if is_wanted and path.parent.name not in (row["folder"] for row in rows):
             run = StoredRun(str(path.parent))
-            figures = habits(run) | learning(run)
+            score = {"completeness_256": result["metrics"]["completeness_256"]}
+            figures = score | habits(run) | learning(run)
             rows.append(make_row(name_of(run.result), run.result["seed"], run.folder, figures))
     rows.sort(key=lambda row: (row["settings"], int(row["seed"])))
     if not options.tables:
         write_csv(options.csv, rows)
     runs = read_runs(options.csv)
-    for noise, columns in (("none", HABITS | LEARNING), ("tv", SCREENS)):
+    for noise, columns in (("none", SCORE | HABITS | LEARNING), ("tv", SCREENS)):
         rows = []
         for name, seeds in runs.items():
             place, reward, _, agent, *settings = name.split()
             label = " ".join([agent if reward == "none" else reward, *settings])
+            label = f"`{reward}`, tuned" if settings == [TUNED] else f"`{label}`"
             if place == f"{noise}:":
                 cells = (spread(seeds, *x) if seeds[0][x[0]] else "" for x in columns.values())
-                rows.append([f"`{label}`", str(len(seeds)), *cells])
+                rows.append([label, str(len(seeds)), *cells])
         print_table(["With screens" if noise == "tv" else "No screens", "Seeds", *columns], rows)

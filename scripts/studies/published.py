@@ -12,19 +12,23 @@ from curiosity_bench.runs.about import about
 from curiosity_bench.sweeps.core import core_entries
 from curiosity_bench.sweeps.suite_file import read_suite
 
-DEPTH = "depth and pose, in training"
+DEPTH, DEPTH_LOSS = "depth and pose, in training", "only the depth loss"
+POSE, DEPTH_AND_POSE = "pose, in flight", "depth and pose, in flight"
+PIXEL_REWARDS = "noveld", "e3b", "etd", "rnd", "icm", "byol_explore", "byol_hindsight"
 DRONES = {
     "frontier": ("A scripted mapper", "depth, pose and contact, in flight"),
-    "3dgs_coverage + gru": ("`3dgs_coverage`, our variant, which ignores colour", DEPTH),
+    "area + occant_rgbd": ("`occant_rgbd`, a mapper", f"{DEPTH_AND_POSE}; occupancy, in training"),
+    "area + ans_depth": ("`ans_depth`, a mapper", DEPTH_AND_POSE),
+    "area + ans_rgb": ("`ans_rgb`, a mapper", f"{POSE}; depth, in training"),
+    "area + occant_rgb": ("`occant_rgb`, a mapper", f"{POSE}; depth and occupancy, in training"),
     "3dgs + gru": ("`3dgs`", DEPTH),
     "3dgs_robust + gru": ("`3dgs_robust`, our variant", DEPTH),
+    "3dgs_coverage + gru": ("`3dgs_coverage`, our variant, which ignores colour", DEPTH),
+    "voxels + gru": ("`voxels`", DEPTH),
     "bump": ("`bump`, a script that turns on contact", "contact, in flight"),
-    "e3b + gru": ("`e3b`", ""),
-    "byol_explore + gru": ("`byol_explore`", ""),
-    "byol_hindsight + gru": ("`byol_hindsight`", ""),
+    "ngu_filtered + gru": ("`ngu_filtered`, ours", DEPTH_LOSS),
+    **{f"{name} + gru": (f"`{name}`", DEPTH_LOSS) for name in PIXEL_REWARDS},
     "random": ("Random actions", ""),
-    "rnd + gru": ("`rnd`", ""),
-    "icm + gru": ("`icm`", ""),
 }
 MAZE_REWARDS = "pseudocounts", "disagreement", "rnd", "icm", "byol_explore", "ama", "byol_hindsight"
 
@@ -41,7 +45,7 @@ def published() -> list[Row]:
 
 
 def figure(env: str, name: str, metric: str, noise: str = "none", digits: int = 1) -> str:
-    """Return the score of the row `name`, or of its only variant, or else "not run"."""
+    """Return the score of the row `name`, or of its only variant."""
     rows = [
         row
         for row in published()
@@ -49,8 +53,6 @@ def figure(env: str, name: str, metric: str, noise: str = "none", digits: int = 
         and metric in row.result.metrics
         and row.name.startswith(name)
     ]
-    if not rows:
-        return "not run"
     (row,) = [row for row in rows if row.name == name] or rows
     scores = [run.result.metrics[metric] for run in row.runs]
     return with_range(float(iqm(scores)), *interval(scores), digits)
@@ -64,13 +66,15 @@ def against(*names: str, metric: str = "completeness_1024", digits: int = 1) -> 
     return " against ".join(figure("houses", name, metric, digits=digits) for name in names)
 
 
-def print_drones() -> None:
+def print_drones(steps: int) -> None:
+    """Print the drone's rows, with the best without noise first."""
+    rows = [
+        [*words, *(figure("houses", name, f"completeness_{steps}", x) for x in ("none", "tv"))]
+        for name, words in DRONES.items()
+    ]
     print_table(
-        ["Completeness (%) at 256 steps", "Also reads", "No noise", "With noisy screens"],
-        [
-            [*words, *(figure("houses", name, "completeness_256", x) for x in ("none", "tv"))]
-            for name, words in DRONES.items()
-        ],
+        [f"Completeness (%) at {steps:,} steps", "Also reads", "No noise", "With noisy screens"],
+        sorted(rows, key=lambda row: -float(row[2].split()[0])),
     )
 
 
@@ -104,7 +108,7 @@ def print_hindsights_claims() -> None:
 
 
 def print_persistences_claims() -> None:
-    gru, window, episodic = "3dgs + gru", "3dgs + window", "3dgs + episodic"
+    gru, episodic = "3dgs + gru", "3dgs + episodic"
     short, shortest = (f"3dgs_short + gru (reward.memory={frames})" for frames in (64, 8))
     stages = "none + episodic (after", "none + episodic"
     rows = [
@@ -121,16 +125,10 @@ def print_persistences_claims() -> None:
             f"**Not reproduced.** With 8 frames it is {against(shortest)}",
         ],
         [
-            "A memory of 16 frames beats one frame",
-            "67.8 against 50.4",
-            against(window, "3dgs + reactive"),
-            "Reproduced",
-        ],
-        [
-            "Its agent beats an RNN, and 16 frames",
-            "74.9 against 67.3 and 67.8",
-            f"{against(episodic, gru)} and {against(window)}",
-            "**Not reproduced**",
+            "3DGS beats the best learned mapper",
+            "74.9 against 74.6",
+            against(gru, "area + occant_rgbd"),
+            "**Not reproduced.** Our `gru` trails all four mappers, which fly on the true pose",
         ],
         [
             "Exploring first beats learning to pick apples from scratch",
@@ -144,7 +142,6 @@ def print_persistences_claims() -> None:
             f"Goals reached: {against(*stages, metric='success', digits=2)}",
             f"On two seeds of three. `bump` reaches {against('bump', metric='success', digits=2)}",
         ],
-        ["For scale, `bump` and random actions", "", against("bump", "random"), ""],
     ]
     print_table(["Claim", "The paper's", "Ours", "Verdict"], rows)
 
@@ -171,9 +168,10 @@ def print_core_tasks() -> None:
 
 
 if __name__ == "__main__":
-    print_drones()
+    print_drones(256)
     print_maze()
     print_hindsights_claims()
     print_persistences_claims()
     print_overall()
     print_core_tasks()
+    print_drones(1024)

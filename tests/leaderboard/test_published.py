@@ -126,7 +126,7 @@ def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
     rows = runpy.run_path(SCRIPT)["core_rows"]()
     core = {name: set(map(identity_of_job, jobs)) for name, jobs in rows.items()}
     begun = {name: runs for name, runs in core.items() if runs & published}
-    others = runs_of(*set(options("suite")) - {"atari_sticky", "core", "quick"})
+    others = runs_of(*set(options("suite")) - {"atari_sticky", "core", "memory", "quick"})
     assert published == others.union(*begun.values())
 
     with (LEADERBOARD / "overall.csv").open(newline="") as file:
@@ -142,6 +142,26 @@ def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
 def test_the_baselines_of_quick_are_published_runs():
     names = {plan_run(job.overrides).folder.name for job in plan(read_suite("quick"), {})}
     assert len(names) == 12 and names <= {folder.name for folder in FOLDERS}
+
+
+@pytest.mark.parametrize("name", ["persistence", "noisy_3d"])
+def test_a_drone_suite_finds_its_tuned_baselines_among_the_published_runs(name):
+    jobs = plan(read_suite(name), {"seed": ["0"]}, records_for(name))
+    *_, job = (job for job in jobs if job.overrides["reward"] == "icm")
+    assert (PUBLISHED / plan_run(job.overrides).folder.name).is_dir()
+
+
+def test_the_learned_rows_of_memory_are_those_of_the_explorers_study():
+    study = (LEADERBOARD.parent / "scripts/studies/results/explorer.csv").read_text()
+    suite = read_suite("memory").model_copy(update={"controls": []})
+    names = {plan_run(job.overrides).folder.name for job in plan(suite, {"seed": ["10"]})}
+    assert names == set(re.findall(r"houses-\w+-\w+-long-\w+-seed10", study))
+
+
+def test_every_reward_that_sees_only_pixels_is_tuned_alike_on_the_drone():
+    rows = [row for _, row in gather([PUBLISHED]).ranked if row.result.env == "houses"]
+    blind = [row for row in rows if not row.result.privileged.get("reward")]
+    assert {row.trials for row in blind if row.result.reward not in ("none", "first_visit")} == {12}
 
 
 def test_every_lifelong_reward_in_the_maze_is_tuned_alike():

@@ -1,14 +1,26 @@
 about: Whether the drone needs a reward that remembers the whole episode.
 settings: env=houses reward=3dgs
-steps: 300_000
+steps: 200_000
 seeds: [0, 1, 2]
-rows:  # with the best settings of the trials in docs/results.md
+tuned_by: {suite: core, family: pixels}
+rows:
+  # These read depth and pose, and run at their defaults.
   - reward=3dgs
   - reward=3dgs_short
   - reward=3dgs_short reward.memory=8  # a sixteenth of a training episode, as the paper's 64 is
+  - reward=voxels
+  # These see only pixels, and are tuned alike.
   - reward=icm
-  - reward=rnd reward.trained_share=1 reward.minibatches=16
-  - reward=byol_explore reward.minibatches=16
-  - reward=byol_hindsight reward.target_ema=0.99
+  - reward=rnd
+  - reward=byol_explore
+  - reward=byol_hindsight
   - reward=e3b
+  - reward=etd
+  - reward=ngu_filtered
+  - reward=noveld
+  # The mappers read the true pose in flight.
+  - agent=ans_depth reward=area
+  - agent=ans_rgb reward=area
+  - agent=occant_rgb reward=area
+  - agent=occant_rgbd reward=area
 controls: [agent=random, agent=bump, agent=frontier]
