@@ -125,10 +125,10 @@ def print_persistences_claims() -> None:
             f"**Not reproduced.** With 8 frames it is {against(shortest)}",
         ],
         [
-            "3DGS beats the best learned mapper",
+            "Its agent beats the best mapper, which flies on the true pose",
             "74.9 against 74.6",
             against(gru, "area + occant_rgbd"),
-            "**Not reproduced.** Our `gru` trails all four mappers, which fly on the true pose",
+            "**Not reproduced** with `gru`, but the paper's RNN (67.3) trails that mapper too",
         ],
         [
             "Exploring first beats learning to pick apples from scratch",
