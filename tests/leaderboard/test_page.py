@@ -52,6 +52,15 @@ frame.onload = () => {
   const seen = {right, bottom, edge, heading: table.rows[0].cells[4].textContent};
   document.documentElement.textContent = encodeURIComponent(JSON.stringify(seen));
 };</script>"""
+WIDTHS = """<iframe width=%d height=800></iframe><script>
+const frame = document.querySelector("iframe");
+frame.srcdoc = %s;
+frame.onload = () => {
+  const tables = [...frame.contentDocument.querySelectorAll(".wide:has(.Notes)")];
+  const seen = {hidden: tables.map(table => table.scrollWidth - table.clientWidth)};
+  document.documentElement.textContent = encodeURIComponent(JSON.stringify(seen));
+};</script>"""
+PUBLISHED_PAGE = Path(__file__).parents[2] / "leaderboard" / "index.html"
 needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
 
@@ -98,10 +107,14 @@ def visit(page, script, width, scratch):
 
 @needs_browser
 def test_a_phone_shows_all_three_overall_scores_of_the_leader(tmp_path):
-    published = Path(__file__).parents[2] / "leaderboard" / "index.html"
-    seen = visit(published, GLANCE, 390, tmp_path)
+    seen = visit(PUBLISHED_PAGE, GLANCE, 390, tmp_path)
     assert seen["heading"] == "With noise"
     assert seen["right"] <= seen["edge"] and seen["bottom"] < 800
+
+
+@needs_browser
+def test_a_laptop_shows_every_tables_notes_without_scrolling(tmp_path):
+    assert set(visit(PUBLISHED_PAGE, WIDTHS, 1280, tmp_path)["hidden"]) == {0}
 
 
 @needs_browser
