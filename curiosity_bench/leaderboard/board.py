@@ -92,14 +92,11 @@ def _with_published(
     paths = sorted(path for path in folder.iterdir() if path.name.partition("-")[0] in envs)
     lengths: dict[tuple, set[int]] = {}
     for row in rows:
-        lengths.setdefault(place_of(row), {0}).add(row.result.steps)  # a script has no steps
+        lengths.setdefault(place_of(row), {0}).update(row.lengths)  # a script has no steps
     return own + [
         row
         for row in pool(read_runs(paths, metric).runs)
         if row.result.hash not in hashes
         and (steps := lengths.get(place_of(row)))
-        and (
-            takes_all
-            or (row.result.steps in steps and (row.is_scripted or not row.earlier_defaults))
-        )
+        and (takes_all or (row.lengths & steps and (row.is_scripted or not row.earlier_defaults)))
     ]

@@ -45,6 +45,12 @@ class Row:
         return self.result.fact("parameters") == 0
 
     @property
+    def lengths(self) -> set[int]:
+        """Return the steps that it took and those that it asked for, as rollouts round them up."""
+        asked = None if self.is_scripted else self.settings.get("train.steps")
+        return {self.result.steps, *([int(asked)] if asked and asked.isdecimal() else [])}
+
+    @property
     def trials(self) -> int:
         """Return the number of tuning trials that chose its settings."""
         return len(self.search.trials) if self.search else 0

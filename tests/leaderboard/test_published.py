@@ -203,3 +203,12 @@ def test_a_users_row_is_ranked_among_all_that_are_scored_alike(tmp_path):
     ours = {f"reward={row['reward']}" for row in rows if "earlier defaults" in row["marks"]}
     assert ours == set(read_suite("minigrid").rows) and len(rows) == len(ours) + 1
     assert len(gather([tmp_path], published=PUBLISHED, beside="equal").ranked) == 1
+
+
+def test_a_users_drone_row_meets_the_mappers_whose_rollouts_end_at_another_step(tmp_path):
+    original = next(PUBLISHED.glob("houses-voxels-gru-cpu-*-seed0"))
+    edit_result(shutil.copytree(original, tmp_path / "mine"), reward="mine", hash="0" * 12)
+    rows = [row for _, row in gather([tmp_path], published=PUBLISHED, beside="equal").ranked]
+    steps = {row.result.agent: row.result.steps for row in rows}
+    assert (steps["gru"], steps["ans_depth"], steps["bump"]) == (200_704, 200_000, 0)
+    assert {row.result.steps for row in rows} == {200_704, 200_000, 0}
