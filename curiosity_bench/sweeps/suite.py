@@ -15,7 +15,7 @@ from curiosity_bench.sweeps.schedule import carry_out
 from curiosity_bench.sweeps.suite_file import Suite, read_suite, settings_in
 from curiosity_bench.sweeps.sweep import Axes, apart, combinations, refuse_too_many
 from curiosity_bench.sweeps.tasks import plan_tasks
-from curiosity_bench.sweeps.tuned import records_for, tuned_row
+from curiosity_bench.sweeps.tuned import records_for, tuned_rows
 
 
 def run_suite(
@@ -93,7 +93,7 @@ def plan(suite: Suite, axes: Axes, records: Sequence[Record] = ()) -> list[Job]:
     is_pinned = suite.keeps_its_steps(axes)
     rows = [settings_in(row) for row in suite.rows]
     rows = [*map(parse_overrides, combinations(added)), *rows] if added else rows
-    rows = [tuned_row(suite, row, records) for row in rows]
+    rows = tuned_rows(suite, rows, records)
     jobs: dict[tuple[object, ...], Job] = {}
 
     def add(verb: str, parent: Job | None, own: Overrides, extra: Overrides) -> Job:

@@ -33,16 +33,16 @@ def records_for(name: str, folders: Sequence[Path] = ()) -> list[Record]:
     return records_in(folders, Path(source.suite if source else name).stem)
 
 
-def tuned_row(suite: Suite, row: Overrides, records: Sequence[Record]) -> Overrides:
-    """Return a row of a suite without tasks, with its reward's best settings under its own."""
+def tuned_rows(suite: Suite, rows: list[Overrides], records: Sequence[Record]) -> list[Overrides]:
+    """Return rows of a suite without tasks, each with its reward's best settings under its own."""
     if not (source := suite.tuned_by):
-        return next(iter(tuned_settings(suite, row, records).values()), {}) | row
+        return [next(iter(tuned_settings(suite, x, records).values()), {}) | x for x in rows]
     other = read_suite(source.suite)
     if not other.tuning or source.family not in other.tuning.families:
         raise UsageError(f"tuned_by names the family {source.family}, which {source.suite} lacks.")
     if seeds := suite.reported_seeds().intersection(other.tuning.seeds):
         raise UsageError(f"seed {min(seeds)} cannot be reported, since {source.suite} tunes on it.")
-    return tuned_settings(other, row, records).get(source.family, {}) | row
+    return [tuned_settings(other, x, records).get(source.family, {}) | x for x in rows]
 
 
 def tuned_settings(suite: Suite, row: Overrides, records: Sequence[Record]) -> dict[str, Overrides]:

@@ -18,6 +18,8 @@ from curiosity_bench.experiment.stored import StoredRun
 from curiosity_bench.rollout.collector import RolloutCollector
 from curiosity_bench.runs.folder import RESULT
 from curiosity_bench.runs.records import read_result
+from curiosity_bench.runs.settings import leaves
+from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.runtime.files import write_csv
 from curiosity_bench.runtime.process import prepare_process
 
@@ -74,9 +76,10 @@ def learning(run: StoredRun) -> dict[str, float]:
     return figures
 
 
-def name_of(result: dict) -> str:
+def name_of(run: StoredRun) -> str:
+    result, config = run.result, dict(leaves(run.config))
     settings = [word for word in result["command"].split() if word.startswith("reward.")]
-    if any(word.startswith("reward.stream.") for word in settings):  # which only `tune` sets
+    if any(record.search_behind(result["env"], config) for record in records_in([], "core")):
         settings = [TUNED]
     return " ".join(["{noise}: {reward} + {agent}".format(**result), *settings])
 
@@ -93,7 +96,7 @@ if __name__ == "__main__":
             run = StoredRun(str(path.parent))
             score = {"completeness_256": result["metrics"]["completeness_256"]}
             figures = score | habits(run) | learning(run)
-            rows.append(make_row(name_of(run.result), run.result["seed"], run.folder, figures))
+            rows.append(make_row(name_of(run), run.result["seed"], run.folder, figures))
     rows.sort(key=lambda row: (row["settings"], int(row["seed"])))
     if not options.tables:
         write_csv(options.csv, rows)
