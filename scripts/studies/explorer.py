@@ -1,19 +1,15 @@
-"""The main job and two variants of it, at the long budget, and on the two tasks."""
+"""The main job, two variants of it, and its agents on the two tasks."""
 
 from chains import Row, figures_of, row_parser
 from tables import COMPLETENESS, print_named
 
 MAIN = Row("env=houses reward=3dgs")
-LONG = "env=houses budget=long"
 ROWS = {
     "main": MAIN,
     "no_depth_loss": Row("env=houses reward=3dgs agent.depth_loss=0"),
     "repainted": Row("env=houses reward=3dgs env.repaint=0.4"),
     "bump": Row("env=houses agent=bump"),
-    "long": Row(f"{LONG} reward=voxels"),
-    "long_short_memory": Row(f"{LONG} reward=voxels_short"),
-    "long_reactive": Row(f"{LONG} reward=voxels agent=reactive"),
-    "long_episodic": Row(f"{LONG} reward=voxels agent=episodic"),
+    "long": Row("env=houses budget=long reward=voxels"),  # for zero_shot.py; `memory` reports it
 }
 for name in ("apples", "image_goal"):
     task = f"env.task={name} eval.episodes=64"
@@ -29,10 +25,6 @@ EXPLORERS = {
     "no_depth_loss": "The same without the depth loss",
     "repainted": "The main job with `env.repaint=0.4`",
     "bump": "`bump`, which reads contact",
-    "long": "`voxels` at `budget=long`",
-    "long_short_memory": "`voxels_short` at `budget=long`",
-    "long_reactive": "`voxels` at `budget=long`, with `agent=reactive`",
-    "long_episodic": "`voxels` at `budget=long`, with `agent=episodic`",
 }
 STAGES = {
     "fine_tuned": "Fine-tuned",

@@ -2,7 +2,7 @@
 
 import functools
 
-from tables import print_table, with_range
+from tables import COMPLETENESS, print_table, with_range
 
 from curiosity_bench.leaderboard.board import Board, gather
 from curiosity_bench.leaderboard.published import published_runs
@@ -30,6 +30,14 @@ DRONES = {
     **{f"{name} + gru": (f"`{name}`", DEPTH_LOSS) for name in PIXEL_REWARDS},
     "random": ("Random actions", ""),
 }
+MEMORY = {
+    "frontier": "A scripted mapper, which reads depth, pose and contact in flight",
+    "voxels + gru": "`voxels` with `gru`",
+    "voxels_short + gru": "`voxels_short`, which keeps 64 frames, with `gru`",
+    "voxels + episodic": "`voxels` with `episodic`, the paper's kind of agent",
+    "voxels + reactive": "`voxels` with `reactive`, which has one frame",
+    "random": "Random actions",
+}
 MAZE_REWARDS = "pseudocounts", "disagreement", "rnd", "icm", "byol_explore", "ama", "byol_hindsight"
 
 
@@ -44,18 +52,25 @@ def published() -> list[Row]:
     return [row for _, row in board().ranked if row not in core]
 
 
-def figure(env: str, name: str, metric: str, noise: str = "none", digits: int = 1) -> str:
-    """Return the score of the row `name`, or of its only variant."""
+def scores(env: str, name: str, metric: str, noise: str, budget: str = "cpu") -> list[float]:
+    """Return each seed's score in the row `name`, or in its only variant."""
     rows = [
         row
         for row in published()
-        if (row.result.env, row.result.noise) == (env, noise)
+        if (row.result.env, row.result.noise, row.result.budget) == (env, noise, budget)
         and metric in row.result.metrics
         and row.name.startswith(name)
     ]
     (row,) = [row for row in rows if row.name == name] or rows
-    scores = [run.result.metrics[metric] for run in row.runs]
-    return with_range(float(iqm(scores)), *interval(scores), digits)
+    return [run.result.metrics[metric] for run in row.runs]
+
+
+def summary(seeds: list[float], digits: int) -> str:
+    return with_range(float(iqm(seeds)), *interval(seeds), digits)
+
+
+def figure(env: str, name: str, metric: str, noise: str = "none", digits: int = 1) -> str:
+    return summary(scores(env, name, metric, noise), digits)
 
 
 def maze(reward: str, noise: str = "none") -> str:
@@ -68,14 +83,22 @@ def against(*names: str, metric: str = "completeness_1024", digits: int = 1) -> 
 
 def print_drones(steps: int) -> None:
     """Print the drone's rows, with the best without noise first."""
-    rows = [
-        [*words, *(figure("houses", name, f"completeness_{steps}", x) for x in ("none", "tv"))]
-        for name, words in DRONES.items()
-    ]
+    metric = f"completeness_{steps}"
+    names = sorted(DRONES, key=lambda name: -iqm(scores("houses", name, metric, "none")))
     print_table(
         [f"Completeness (%) at {steps:,} steps", "Also reads", "No noise", "With noisy screens"],
-        sorted(rows, key=lambda row: -float(row[2].split()[0])),
+        [[*DRONES[x], *(figure("houses", x, metric, n) for n in ("none", "tv"))] for x in names],
     )
+
+
+def print_memory() -> None:
+    def cells(name: str) -> list[str]:
+        return [
+            summary(scores("houses", name, metric, "none", "long"), digits)
+            for metric, digits in COMPLETENESS.values()
+        ]
+
+    print_table(["Completeness (%)", *COMPLETENESS], [[x, *cells(k)] for k, x in MEMORY.items()])
 
 
 def print_maze() -> None:
@@ -175,3 +198,4 @@ if __name__ == "__main__":
     print_overall()
     print_core_tasks()
     print_drones(1024)
+    print_memory()

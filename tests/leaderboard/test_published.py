@@ -126,7 +126,7 @@ def test_the_runs_are_those_of_whole_suites_and_of_whole_tuned_rows_of_core():
     rows = runpy.run_path(SCRIPT)["core_rows"]()
     core = {name: set(map(identity_of_job, jobs)) for name, jobs in rows.items()}
     begun = {name: runs for name, runs in core.items() if runs & published}
-    others = runs_of(*set(options("suite")) - {"atari_sticky", "core", "memory", "quick"})
+    others = runs_of(*set(options("suite")) - {"atari_sticky", "core", "quick"})
     assert published == others.union(*begun.values())
 
     with (LEADERBOARD / "overall.csv").open(newline="") as file:
@@ -151,11 +151,12 @@ def test_a_drone_suite_finds_its_tuned_baselines_among_the_published_runs(name):
     assert (PUBLISHED / plan_run(job.overrides).folder.name).is_dir()
 
 
-def test_the_learned_rows_of_memory_are_those_of_the_explorers_study():
-    study = (LEADERBOARD.parent / "scripts/studies/results/explorer.csv").read_text()
-    suite = read_suite("memory").model_copy(update={"controls": []})
-    names = {plan_run(job.overrides).folder.name for job in plan(suite, {"seed": ["10"]})}
-    assert names == set(re.findall(r"houses-\w+-\w+-long-\w+-seed10", study))
+def test_the_long_explorers_that_are_kept_are_published_runs_of_memory():
+    kept = sorted((LEADERBOARD.parent / "scripts/studies/explorers").glob("*-long-*"))
+    assert len(kept) == 3
+    for folder in kept:
+        ours, published = read_result(folder), read_result(PUBLISHED / folder.name)
+        assert all(ours[key] == published[key] for key in ("policy_sha256", "metrics"))
 
 
 def test_every_reward_that_sees_only_pixels_is_tuned_alike_on_the_drone():
