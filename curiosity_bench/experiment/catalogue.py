@@ -17,7 +17,8 @@ BUILT_IN = {
         *("byol_hindsight_gated", "count", "disagreement", "dora", "e3b", "emi", "icm"),
         *("icm_hindsight", "ngu", "none", "pseudocounts", "re3", "ride", "rnd"),
         *("voxels", "voxels_short"),
-        *("deir", "drnd", "etd", "first_cell", "first_visit", "lpm", "ngu_filtered", "noveld"),
+        *("deir", "drnd", "etd", "first_cell", "first_visit", "lpm", "noveld"),
+        *("ngu_colours", "ngu_filtered"),
     },
     "agent": {
         *("bump", "episodic", "frontier", "gru", "lstm", "random", "reactive", "window"),

@@ -24,6 +24,7 @@ reward:
   icm_hindsight: pays for what is left of icm's error once the noise is known.
   lpm: pays for the fall in a next-frame model's error.
   ngu: is pseudocounts, multiplied by rnd's error.
+  ngu_colours: is our ngu_filtered, which in RGB frames also pays for colours that are new to the episode and last for two frames.
   ngu_filtered: is our variant of ngu, which is not shown the elements of an observation that it finds to be white noise.
   none: is a control with no curiosity.
   noveld: pays for a first step from a familiar place into a less familiar one.

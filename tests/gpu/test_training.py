@@ -60,6 +60,16 @@ def test_a_reward_pays_as_on_the_cpu_and_learns(gpu, reward):
         torch.testing.assert_close(paid.cpu(), expected, rtol=1e-2, atol=1e-3)
 
 
+def test_the_colour_bonus_pays_as_on_the_cpu(gpu):
+    settings = f"{DRONE} reward=ngu_colours"  # whose other part pays nothing before an update
+    built, ours = experiment(*settings.split()), on_gpu(settings).reward
+    rollout = collect(built, 8, draws=torch.linspace(0, 5, 16).view(8, 2) % 1).rollout
+    paid, _ = call_on(gpu, ours.score, rollout, call_on(gpu, ours.initial_state, 2))
+    expected, _ = built.reward.score(rollout, built.reward.initial_state(2))
+    assert expected.max() > 0
+    torch.testing.assert_close(paid.cpu(), expected)
+
+
 @pytest.mark.parametrize(
     "agent",
     ["gru", *(f"{x} agent.goal_match=false" for x in (*LEARNED, "episodic agent.frame.dino=DINO"))],

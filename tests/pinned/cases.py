@@ -61,6 +61,7 @@ TRAININGS = {
         for reward in ("3dgs", "3dgs_coverage", "3dgs_robust")
     },
     "maze-ngu_filtered": f"{_MAZE} reward=ngu_filtered reward.evidence=20",
+    "houses-ngu_colours": f"{_DRONE} env.noise=tv reward=ngu_colours",
     "maze-lpm": f"{_MAZE} reward=lpm reward.queue=64",
     "houses-3dgs_short": f"{_DRONE} reward=3dgs_short reward.memory=8",
     **{

@@ -17,7 +17,7 @@ from tests.helpers import collect, experiment, part_of, trainer_for
 ANYWHERE = [x for x in options("reward") if not x.startswith(("3dgs", "voxels", "area", "none"))]
 EPISODIC = (
     *("deir", "e3b", "etd", "first_cell", "first_visit"),
-    *("ngu", "ngu_filtered", "pseudocounts", "ride"),
+    *("ngu", "ngu_colours", "ngu_filtered", "pseudocounts", "ride"),
 )
 NO_PLAIN_ERROR = "drnd", "emi", "lpm"  # each has a test of what it pays for
 LEARN_NOTHING = "count", "first_cell", "first_visit", "re3"
