@@ -148,6 +148,12 @@ def print_persistences_claims() -> None:
             f"**Not reproduced.** With 8 frames it is {against(shortest)}",
         ],
         [
+            "Its agent beats an RNN",
+            "74.9 against 67.3",
+            against(episodic, gru),
+            "**Not reproduced** with our small form of it, `episodic`",
+        ],
+        [
             "Its agent beats the best mapper, which flies on the true pose",
             "74.9 against 74.6",
             against(gru, "area + occant_rgbd"),
@@ -157,13 +163,13 @@ def print_persistences_claims() -> None:
             "Exploring first beats learning to pick apples from scratch",
             "",
             f"Apples picked (%): {against(*stages, metric='apples')}",
-            f"Reproduced, but zero-shot is better still: {against(episodic, metric='apples')}",
+            f"Reproduced, but zero-shot does as well: {against(episodic, metric='apples')}",
         ],
         [
             "The same for image goals",
             "",
             f"Goals reached: {against(*stages, metric='success', digits=2)}",
-            f"On two seeds of three. `bump` reaches {against('bump', metric='success', digits=2)}",
+            f"Likewise. Zero-shot reaches {against(episodic, metric='success', digits=2)}",
         ],
     ]
     print_table(["Claim", "The paper's", "Ours", "Verdict"], rows)

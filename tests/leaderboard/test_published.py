@@ -20,7 +20,6 @@ from curiosity_bench.experiment.plan import plan_run
 from curiosity_bench.leaderboard import published as bundles
 from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.commands import command_of
-from curiosity_bench.runs.migrations import UNLIMITED_SPLATS
 from curiosity_bench.runs.records import read_result
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import read_suite
@@ -100,8 +99,6 @@ def identity(overrides, verb, parent):
     settings = {"env.noise": "none", "reward": "none", "agent": "gru"} | overrides
     if settings["agent"] in ("random", "bump", "frontier"):
         settings["reward"] = "none"
-    for key in UNLIMITED_SPLATS:  # which every published splat run has
-        settings.pop(key, None)
     parts = ("env", "seed", "reward", *(["agent."] if parent else ["agent"]))
     return verb, parent, frozenset(item for item in settings.items() if item[0].startswith(parts))
 
@@ -175,7 +172,10 @@ def test_what_follows_a_run_began_from_its_published_weights():
     followers = [(result, parent) for result in RESULTS if (parent := origin_of(result))]
     assert followers
     for result, parent in followers:
-        assert (result["init_from"] or result)["policy_sha256"] == parent["policy_sha256"]
+        # Given a goal, an explorer gains a layer of zeros, which its own digest covers.
+        gains_a_layer = result["task"] == "image_goal" and not result["init_from"]
+        start = (result["init_from"] or result)["policy_sha256"]
+        assert (start != parent["policy_sha256"]) == gains_a_layer
 
 
 def test_no_run_names_a_path_of_the_machine_it_ran_on():
