@@ -57,9 +57,10 @@ def caveat_of(standings: Sequence[Standing]) -> str:
     ranked, sentences = [standing.method for standing in standings], []
     if absent := ", ".join(row for row in core_rows() if row not in ranked):
         sentences.append(f"This ranking is not complete. These have no published score: {absent}.")
+    ours = [x.method for x in standings if about("reward", x.rows[0].result.reward).design_runs]
+    if ours:
+        sentences.append(f"We designed {' and '.join(ours)} with these tasks and noises in view.")
     for standing in standings:
-        if about("reward", standing.rows[0].result.reward).design_runs:
-            sentences.append(f"We designed {standing.method} with these tasks' noises in view.")
         if "cell" in standing.privileged:  # a phone has no room for the column that says so
             sentences.append(f"The control {standing.method} reads the agent's true cell.")
     return " ".join(sentences)

@@ -22,11 +22,13 @@ from curiosity_bench.runs.settings import leaves
 from curiosity_bench.runs.tuning import records_in
 from curiosity_bench.runtime.files import write_csv
 from curiosity_bench.runtime.process import prepare_process
+from curiosity_bench.sweeps.suite_file import read_suite
 
 HOUSES, STEPS = 16, 256
 CLOSE = 0.5  # metres, for the median pixel
 SCREEN = 0.1  # of the view
 AGENTS = "gru", "random", "bump", "frontier"
+SEEDS = read_suite("persistence").seeds  # `core` and `memory` may share the folder, but not these
 TUNED = "tuned"
 SCORE = {"Completeness (%)": ("completeness_256", 1)}
 HABITS = {"Moving (%)": ("moving", 0), "Turning": ("turning", 0), "Close up": ("close_up", 0)}
@@ -92,6 +94,7 @@ if __name__ == "__main__":
     for path in [] if options.tables else Path(options.out).glob(f"houses-*/{RESULT}"):
         result = read_result(path.parent)
         is_wanted = result["task"] == "explore" and result["agent"] in AGENTS
+        is_wanted &= result["seed"] in SEEDS
         if is_wanted and path.parent.name not in (row["folder"] for row in rows):
             run = StoredRun(str(path.parent))
             score = {"completeness_256": result["metrics"]["completeness_256"]}

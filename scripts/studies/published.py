@@ -15,6 +15,7 @@ from curiosity_bench.sweeps.suite_file import read_suite
 DEPTH, DEPTH_LOSS = "depth and pose, in training", "only the depth loss"
 POSE, DEPTH_AND_POSE = "pose, in flight", "depth and pose, in flight"
 PIXEL_REWARDS = "noveld", "e3b", "etd", "rnd", "icm", "byol_explore", "byol_hindsight"
+OUR_REWARDS = "ngu_colours", "ngu_filtered"
 DRONES = {
     "frontier": ("A scripted mapper", "depth, pose and contact, in flight"),
     "area + occant_rgbd": ("`occant_rgbd`, a mapper", f"{DEPTH_AND_POSE}; occupancy, in training"),
@@ -26,7 +27,7 @@ DRONES = {
     "3dgs_coverage + gru": ("`3dgs_coverage`, our variant, which ignores colour", DEPTH),
     "voxels + gru": ("`voxels`", DEPTH),
     "bump": ("`bump`, a script that turns on contact", "contact, in flight"),
-    "ngu_filtered + gru": ("`ngu_filtered`, ours", DEPTH_LOSS),
+    **{f"{name} + gru": (f"`{name}`, ours", DEPTH_LOSS) for name in OUR_REWARDS},
     **{f"{name} + gru": (f"`{name}`", DEPTH_LOSS) for name in PIXEL_REWARDS},
     "random": ("Random actions", ""),
 }

@@ -89,6 +89,7 @@ rows:
   - reward=icm
   - reward=lpm
   - reward=ngu
+  - reward=ngu_colours
   - reward=ngu_filtered
   - reward=noveld
   - reward=pseudocounts

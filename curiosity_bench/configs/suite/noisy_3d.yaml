@@ -17,6 +17,7 @@ rows:
   - reward=byol_hindsight
   - reward=e3b
   - reward=etd
+  - reward=ngu_colours
   - reward=ngu_filtered
   - reward=noveld
   # The mappers read the true pose in flight.

@@ -32,6 +32,7 @@ rows:
   - reward=first_cell
   - reward=first_visit
   - reward=ngu
+  - reward=ngu_colours
   - reward=ngu_filtered
   - reward=noveld
   - reward=pseudocounts
