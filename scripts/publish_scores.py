@@ -36,7 +36,7 @@ SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "transfe
 NO_VIDEO = {"eval.video_steps": ["0"]}
 LINKS = {
     "Findings and caveats": "../docs/findings.md",
-    "What the published runs lack": "../docs/leaderboard.md#published-scores",
+    "How the scores are published": "../docs/leaderboard.md#published-scores",
     "Probe cards": "cards/README.md",
 }
 

@@ -20,7 +20,7 @@ from curiosity_bench.experiment.plan import plan_run
 from curiosity_bench.leaderboard import published as bundles
 from curiosity_bench.leaderboard.board import gather
 from curiosity_bench.leaderboard.commands import command_of
-from curiosity_bench.runs.records import read_result
+from curiosity_bench.runs.records import read_config, read_result, write_config
 from curiosity_bench.sweeps.suite import plan
 from curiosity_bench.sweeps.suite_file import read_suite
 from curiosity_bench.sweeps.tuned import records_for
@@ -201,9 +201,30 @@ def test_a_users_row_is_ranked_among_all_that_are_scored_alike(tmp_path):
     edit_result(shutil.copytree(original, tmp_path / "mine"), reward="mine", hash="0" * 12)
     assert len(api.leaderboard(tmp_path, out=tmp_path).rows) == 1
     rows = api.leaderboard(tmp_path, out=tmp_path, published=True).rows
-    ours = {f"reward={row['reward']}" for row in rows if "earlier defaults" in row["marks"]}
+    ours = {f"reward={row['reward']}" for row in rows if "published" in row["marks"]}
     assert ours == set(read_suite("minigrid").rows) and len(rows) == len(ours) + 1
-    assert len(gather([tmp_path], published=PUBLISHED, beside="equal").ranked) == 1
+
+
+def test_a_published_row_under_earlier_defaults_is_marked_and_is_no_equal(tmp_path):
+    (original,) = PUBLISHED.glob("minigrid-icm-*-seed5")
+    edit_result(shutil.copytree(original, tmp_path / "mine"), reward="mine", hash="0" * 12)
+    ours = shutil.copytree(original, tmp_path / "ours" / original.name)
+
+    def rows(beside):
+        board = gather([tmp_path / "mine"], published=ours.parent, beside=beside)
+        return [row for _, row in board.ranked]
+
+    assert len(rows("equal")) == 2
+    config = read_config(ours)
+    del config["env"]["convolve"]
+    write_config(ours, config)
+    assert len(rows("equal")) == 1
+    (theirs,) = (row for row in rows("all") if row.is_published)
+    assert "published, under earlier defaults" in theirs.marks
+
+
+def test_every_published_run_had_todays_defaults():
+    assert not [row.name for _, row in gather([PUBLISHED]).ranked if row.earlier_defaults]
 
 
 def test_a_users_drone_row_meets_the_mappers_whose_rollouts_end_at_another_step(tmp_path):
