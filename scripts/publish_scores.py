@@ -36,6 +36,7 @@ SUITES = "quick", "stochasticity", "persistence", "noisy_3d", "memory", "transfe
 NO_VIDEO = {"eval.video_steps": ["0"]}
 LINKS = {
     "Findings and caveats": "../docs/findings.md",
+    "Where our reward fails": "../docs/rewards.md#ngu_colours",
     "How the scores are published": "../docs/leaderboard.md#published-scores",
     "Probe cards": "cards/README.md",
 }
@@ -59,7 +60,8 @@ def caveat_of(standings: Sequence[Standing]) -> str:
         sentences.append(f"This ranking is not complete. These have no published score: {absent}.")
     ours = [x.method for x in standings if about("reward", x.rows[0].result.reward).design_runs]
     if ours:
-        sentences.append(f"We designed {' and '.join(ours)} with these tasks and noises in view.")
+        sentences.append(f"We designed {' and '.join(ours)} for these tasks and noises.")
+        sentences.append("Their lead may not hold in others.")
     for standing in standings:
         if "cell" in standing.privileged:  # a phone has no room for the column that says so
             sentences.append(f"The control {standing.method} reads the agent's true cell.")
