@@ -12,6 +12,7 @@ from torch.nn import functional
 from curiosity_bench.agents.dino import Dino
 from curiosity_bench.contracts import OBSERVATION, MovingCamera, Specs, UsageError
 from curiosity_bench.nn.attention import Block, Blocks, Sizes, deviation, linear
+from curiosity_bench.nn.colours import is_rgb
 from curiosity_bench.nn.encoders import convolve, is_image, scaled_pixels
 from curiosity_bench.nn.normalising import normaliser
 from curiosity_bench.runtime.ranges import Count
@@ -78,7 +79,7 @@ class FrameTokens(nn.Module):
                     f"agent.frame.patches={self._side} must divide the frame's size after any "
                     f"convolutions, {shape[0]}×{shape[1]}."
                 )
-        if settings.dino and not (self._is_image and space.shape[2] == 3):
+        if settings.dino and not is_rgb(space):
             raise UsageError("DINOv2 needs RGB frames. Set agent.frame.dino=null.")
 
         actions = torch.eye(specs.codec.size)[:, None]

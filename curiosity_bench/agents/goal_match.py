@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from curiosity_bench.agents.goals import encode_goals, zero_if_absent
 from curiosity_bench.contracts import GOAL, OBSERVATION, AgentInput, Specs, UsageError
-from curiosity_bench.nn.encoders import is_image
+from curiosity_bench.nn.colours import colour_codes, is_rgb
 
 STRIPS = 4
 _LEVELS = 12  # of red, of green and of blue
@@ -19,10 +19,9 @@ _GAIN = 24.0  # Adam moves all weights at one pace, and these few must move fast
 
 def _histograms(images: Tensor, strips: int) -> Tensor:
     """Return the colours' shares [..., strips, bins] in upright strips of RGB `images`."""
-    *leading, _, width, _ = images.shape
-    red, green, blue = (images.int() * _LEVELS >> 8).unbind(-1)
-    strip = torch.arange(width) * strips // width
-    bins = (((strip * _LEVELS + red) * _LEVELS + green) * _LEVELS + blue).flatten(-2)
+    *leading, height, width, _ = images.shape
+    strip = (torch.arange(width) * strips // width).repeat(height)  # [pixels]
+    bins = strip * _LEVELS**3 + colour_codes(images, _LEVELS)
     counts = torch.zeros(*leading, strips * _LEVELS**3)
     counts = counts.scatter_add_(-1, bins, torch.ones(bins.shape)).unflatten(-1, (strips, -1))
     return counts.div_(counts.sum(-1, keepdim=True))
@@ -48,7 +47,7 @@ class GoalMatch(nn.Module):
     def __init__(self, specs: Specs, width: int) -> None:
         super().__init__()
         pictures = specs.channels[OBSERVATION], specs.channels[GOAL]
-        if not all(is_image(space) and space.shape[2] == 3 for space in pictures):
+        if not all(map(is_rgb, pictures)):
             raise UsageError("agent.goal_match needs frames and goals in RGB. Set it to false.")
         self.weight = nn.Parameter(torch.zeros(width, STRIPS))
         self.register_load_state_dict_pre_hook(zero_if_absent)

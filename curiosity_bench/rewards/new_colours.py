@@ -9,13 +9,6 @@ def no_colours(num_envs: int, levels: int) -> Tensor:
     return torch.zeros(num_envs, levels**3, dtype=torch.bool)
 
 
-def colour_codes(frames: Tensor, levels: int) -> Tensor:
-    """Return the colours [T, N, pixels] of uint8 `frames` [T, N, H, W, 3], each as one number, with
-    `levels` steps of red, of green and of blue."""
-    red, green, blue = (frames.flatten(2, 3).int() * levels // 256).unbind(-1)
-    return (red * levels + green) * levels + blue
-
-
 def new_colour_shares(
     seen: Tensor, before: Tensor, after: Tensor, starts: Tensor
 ) -> tuple[Tensor, Tensor]:
@@ -29,7 +22,7 @@ def new_colour_shares(
     for earlier, later, is_first in zip(before, after, starts, strict=True):
         codes = later.long()
         shown = torch.zeros_like(seen).scatter_(1, earlier.long(), True)
-        seen = (shown & is_first[:, None]) | (seen & ~is_first[:, None])
+        seen = torch.where(is_first[:, None], shown, seen)
         lasts, is_known = shown.gather(1, codes), seen.gather(1, codes)
         seen.scatter_(1, codes, lasts | is_known)
         shares.append((lasts & ~is_known).float().mean(1))

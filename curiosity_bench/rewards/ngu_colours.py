@@ -8,8 +8,8 @@ from pydantic import Field
 from torch import Tensor
 
 from curiosity_bench.contracts import OBSERVATION, Rollout, Specs
-from curiosity_bench.nn.encoders import is_image
-from curiosity_bench.rewards.new_colours import colour_codes, new_colour_shares, no_colours
+from curiosity_bench.nn.colours import colour_codes, is_rgb
+from curiosity_bench.rewards.new_colours import new_colour_shares, no_colours
 from curiosity_bench.rewards.ngu_filtered import NguFiltered, NguFilteredSettings
 from curiosity_bench.rewards.prediction import State
 from curiosity_bench.rewards.pseudocounts import pseudo_count_bonus
@@ -33,8 +33,7 @@ class NguColours(NguFiltered):
 
     def __init__(self, specs: Specs, seed: int, settings: NguColoursSettings) -> None:
         super().__init__(specs, seed, settings)
-        space = specs.channels[OBSERVATION]
-        self._is_rgb = is_image(space) and space.shape[-1] == 3 * specs.stacked_frames
+        self._is_rgb = is_rgb(specs.channels[OBSERVATION], specs.stacked_frames)
         self._levels = settings.colour_levels
         unit = pseudo_count_bonus(torch.ones(settings.neighbours), settings.kernel).item()
         self._weight = settings.colour_weight * unit

@@ -3,7 +3,8 @@
 import pytest
 import torch
 
-from curiosity_bench.rewards.new_colours import colour_codes, new_colour_shares, no_colours
+from curiosity_bench.nn.colours import colour_codes
+from curiosity_bench.rewards.new_colours import new_colour_shares, no_colours
 from tests.helpers import collect, experiment, part_of
 from tests.rewards.test_contract import assert_resumes_exactly
 from tests.rewards.test_more_rewards import paid
